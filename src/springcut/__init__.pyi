@@ -1,0 +1,3 @@
+from .core.hierarchy import Hierarchy as Hierarchy
+from .core.image import Image as Image
+from .core.threads import thread_limit as thread_limit

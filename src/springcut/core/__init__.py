@@ -1,0 +1,1 @@
+"""What every stage shares: types, input checks and the thread pool."""

@@ -1,0 +1,206 @@
+"""A tree of nested regions, its cuts and its contour map."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from springcut.core.arrays import Floats, Ints
+from springcut.core.jit import kernel
+from springcut.core.labels import linked_groups, touching_pairs
+
+
+@kernel
+def _find_joining_merges(merges: Ints, pairs: Ints, n_leaves: int, found: Ints) -> None:
+    """Climb from each pair of leaves to the merge that first holds them both."""
+    never = len(merges)
+    parent = np.arange(n_leaves + 1)
+    size = np.ones(n_leaves + 1, np.int64)
+    joined = np.full(n_leaves + 1, never)
+    for index in range(never):
+        a, b = np.int64(merges[index, 0]), np.int64(merges[index, 1])
+        while parent[a] != a:
+            a = parent[a]
+        while parent[b] != b:
+            b = parent[b]
+        if size[a] < size[b]:  # Joining by size keeps every climb short.
+            a, b = b, a
+        parent[b], joined[b] = a, index
+        size[a] += size[b]
+    for index in range(len(pairs)):
+        a, b, last = pairs[index, 0], pairs[index, 1], -1
+        while a != b and last < never:
+            if joined[a] > joined[b]:
+                a, b = b, a
+            last, a = joined[a], parent[a]
+        found[index] = last
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """Nested segmentations of one image. Every region of every cut is connected.
+
+    Attributes
+    ----------
+    leaves : ndarray of int32, shape (H, W)
+        The finest regions, numbered from 1 without gaps; 0 is masked out.
+    merges : ndarray of int32, shape (M, 2)
+        Two touching leaves whose regions join, weakest border first.
+    levels : ndarray of float, shape (M,)
+        The strength in [0, 1] of the border that each merge removes, ascending.
+    default_level : float
+        The level of the method's own cut.
+    """
+
+    leaves: Ints
+    merges: Ints
+    levels: Floats
+    default_level: float
+
+    @classmethod
+    def from_borders(
+        cls, leaves: Ints, pairs: Ints, levels: Floats, default_level: float
+    ) -> "Hierarchy":
+        """Build the tree that removes borders from the weakest up.
+
+        `pairs` (E, 2) are distinct touching leaves. Ties go to the earlier pair.
+        """
+        order = np.argsort(levels, kind="stable")
+        size = int(leaves.max()) + 1
+        ranks = np.arange(1.0, len(order) + 1)
+        ends = tuple(pairs[order].T.astype(np.int32))
+        forest = minimum_spanning_tree(sparse.coo_array((ranks, ends), (size, size)))
+        kept = order[np.sort(forest.data).astype(np.intp) - 1]
+        merges = pairs[kept].astype(np.int32)
+        return cls(leaves, merges, levels[kept].astype(np.float64), default_level)
+
+    @cached_property
+    def n_leaves(self) -> int:
+        """The most regions that a cut can have."""
+        return int(self.leaves.max())
+
+    def cut(
+        self,
+        *,
+        n_segments: int | None = None,
+        level: float | None = None,
+        min_size: int = 1,
+    ) -> Ints:
+        """Return labels from 1 (0 = masked out) at one height of the tree.
+
+        Parameters
+        ----------
+        n_segments : int, optional
+            The exact number of regions.
+        level : float, optional
+            Keep borders stronger than this, in [0, 1]. With neither this nor
+            `n_segments`, the method's own cut.
+        min_size : int
+            Regions of fewer pixels join the neighbour across their weakest border.
+            An island of the mask has none, so it stays.
+        """
+        groups = self.groups(n_segments=n_segments, level=level, min_size=min_size)
+        return groups[self.leaves]
+
+    def groups(
+        self,
+        *,
+        n_segments: int | None = None,
+        level: float | None = None,
+        min_size: int = 1,
+    ) -> Ints:
+        """Return the label that `cut` gives to each leaf; entry 0 is 0."""
+        check_cut(n_segments, level, min_size)
+        optional = np.flatnonzero(self._joins_large_regions(min_size))
+        if n_segments is None:
+            level = self.default_level if level is None else level
+            undone = optional[self.levels[optional] > level]
+        else:
+            fewest = self.n_leaves - len(self.merges)
+            _check_count(n_segments, fewest, fewest + len(optional), min_size)
+            undone = optional[len(optional) - (n_segments - fewest) :]
+        return linked_groups(self.n_leaves + 1, np.delete(self.merges, undone, axis=0))
+
+    def joining_merges(self, pairs: Ints) -> Ints:
+        """Return the merge that joins each (E, 2) pair: -1 if equal, M if none."""
+        found = np.empty(len(pairs), np.int64)
+        merges = np.array(self.merges, np.int64, order="C")
+        pairs = np.array(pairs, np.int64, order="C")
+        _find_joining_merges(merges, pairs, self.n_leaves, found)
+        return found
+
+    def border_levels(self, pairs: Ints) -> Floats:
+        """Return the level at which each (E, 2) pair joins; 1 if it never does."""
+        return np.concatenate([self.levels, [1, 0]])[self.joining_merges(pairs)]
+
+    def ucm(self) -> Floats:
+        """Return the contour map, of shape (2H + 1, 2W + 1), in [0, 1].
+
+        Pixel (r, c) is at (2r + 1, 2c + 1), as in BSDS500's `ucm2` files, and the
+        cells between pixels hold the level at which they join. The mask's edge is 1.
+        """
+        height, width = self.leaves.shape
+        contours = np.zeros((2 * height + 1, 2 * width + 1), np.float32)
+        for leaves, plane in ((self.leaves, contours), (self.leaves.T, contours.T)):
+            differ = leaves[:, :-1] != leaves[:, 1:]
+            pairs = np.stack([leaves[:, :-1][differ], leaves[:, 1:][differ]], axis=1)
+            cracks = plane[1::2, 2:-1:2]
+            cracks[differ] = self.border_levels(pairs)
+            for corners in (plane[:-1:2, 2:-1:2], plane[2::2, 2:-1:2]):
+                np.maximum(corners, cracks, out=corners)
+        return contours
+
+    def on_leaves(self, labels: Ints, leaves: Ints) -> "Hierarchy":
+        """Return this tree over redrawn leaves.
+
+        `leaves` are connected and numbered from 1, and `labels[leaf]` is the present
+        leaf that each stands for. They may have moved, split, gone or been enlarged.
+        """
+        pairs, _ = touching_pairs(leaves)
+        joining = self.joining_merges(labels[pairs])
+        order = np.argsort(joining, kind="stable")
+        levels = np.concatenate([self.levels, [1, 0]])[joining[order]]
+        return self.from_borders(leaves, pairs[order], levels, self.default_level)
+
+    def _joins_large_regions(self, min_size: int) -> Ints:
+        """Mark the merges whose two sides both have at least `min_size` pixels."""
+        large = np.ones(len(self.merges), np.int8)
+        if min_size > 1:
+            from scipy.cluster.hierarchy import DisjointSet  # Slow to import.
+
+            area = np.bincount(self.leaves.ravel()).tolist()
+            sets = DisjointSet(range(self.n_leaves + 1))
+            for index, (a, b) in enumerate(self.merges.tolist()):
+                sides = area[sets[a]], area[sets[b]]
+                large[index] = min(sides) >= min_size
+                sets.merge(a, b)
+                area[sets[a]] = sum(sides)
+        return large
+
+
+def check_cut(n_segments: int | None, level: float | None, min_size: int) -> None:
+    """Refuse a request that no tree could meet, before any work is done."""
+    if n_segments is not None and level is not None:
+        raise ValueError("give n_segments or level, not both")
+    if level is not None and not 0 <= level <= 1:
+        raise ValueError(f"level must be between 0 and 1, got {level}")
+    for name, count in (("n_segments", n_segments), ("min_size", min_size)):
+        if count is not None and not (isinstance(count, Integral) and count >= 1):
+            raise ValueError(f"{name} must be a whole number from 1, got {count!r}")
+
+
+def _check_count(n_segments: int, fewest: int, most: int, min_size: int) -> None:
+    if n_segments < fewest:
+        raise ValueError(
+            f"cannot make {n_segments} connected region(s): the mask has {fewest} "
+            "separate islands; ask for more, or use n_classes"
+        )
+    if n_segments > most:
+        size = f" of {min_size} pixels or more" if min_size > 1 else ""
+        raise ValueError(
+            f"cannot make {n_segments} regions: this image has at most {most}{size} "
+            "at this method's level of detail"
+        )

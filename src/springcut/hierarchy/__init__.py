@@ -1,0 +1,1 @@
+"""Groups to a tree of regions."""

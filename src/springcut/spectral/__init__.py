@@ -1,0 +1,1 @@
+"""Affinities to normal modes."""
