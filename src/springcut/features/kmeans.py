@@ -1,0 +1,136 @@
+"""K-means that gives the same answer on every run and leaves no cluster empty."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from springcut.core.arrays import Floats, Ints
+from springcut.core.threads import map_blocks, serial_blas
+
+_MAX_ROUNDS = 30
+_SETTLED = 2e-3  # Stop when a round lowers the error by less than this share.
+_SEED_TRIALS = 4
+_BLOCK = 8192
+
+
+class Clusters(NamedTuple):
+    """Centres (K, D), each sample's cluster from 0, and the mean squared distance."""
+
+    centres: Floats
+    labels: Ints
+    error: float
+
+
+def kmeans(
+    samples: Floats,
+    n_clusters: int,
+    *,
+    weights: Floats | None = None,
+    n_starts: int = 1,
+    rng: int | np.random.Generator = 0,
+) -> Clusters:
+    """Cluster samples by Lloyd's rounds from greedy k-means++ seeds.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (N, D)
+    n_clusters : int
+        Fewer come back only when there are fewer distinct samples.
+    weights : ndarray of shape (N,), optional
+        How much each sample counts; positive.
+    n_starts : int
+        Keep the best of this many runs.
+    rng : int or Generator
+        Seed.
+
+    Examples
+    --------
+    >>> kmeans(np.array([[0.0], [1.0], [10.0]]), 2).centres.ravel().tolist()
+    [10.0, 0.5]
+    """
+    samples = np.asarray(samples, np.float32)
+    if samples.ndim != 2 or not samples.size or not np.isfinite(samples).all():
+        raise ValueError(f"samples must be finite, shape (N, D), got {samples.shape}")
+    if min(n_clusters, n_starts) < 1:
+        raise ValueError(
+            f"n_clusters and n_starts must be at least 1, got {n_clusters}, {n_starts}"
+        )
+    shares = np.ones(len(samples)) if weights is None else np.asarray(weights, float)
+    if shares.shape != (len(samples),) or not (shares > 0).all():
+        raise ValueError(f"weights must be {len(samples)} positive numbers")
+    shares = shares / shares.sum()
+    generator = np.random.default_rng(rng)
+    origin = samples.mean(axis=0, dtype=np.float64).astype(np.float32)
+    samples = samples - origin  # Dot products lose least precision about the mean.
+    with serial_blas:
+        runs = [
+            _settle(samples, shares, _seeds(samples, shares, n_clusters, generator))
+            for _ in range(n_starts)
+        ]
+    best = min(runs, key=lambda run: run.error)
+    return best._replace(centres=best.centres + origin)
+
+
+def nearest_centres(samples: Floats, centres: Floats) -> Ints:
+    """Return the index of the (K, D) centre nearest to each (N, D) sample."""
+    origin = centres.mean(axis=0)
+    axes = (centres - origin).T
+    reach = np.square(axes).sum(axis=0) / 2
+    labels = np.empty(len(samples), np.int32)
+
+    def assign(start: int, stop: int) -> None:
+        scores = samples[start:stop] @ axes
+        scores -= reach
+        labels[start:stop] = scores.argmax(axis=1)
+
+    with serial_blas:
+        reach += origin @ axes
+        map_blocks(assign, len(samples), _BLOCK)
+    return labels
+
+
+def _squared_lengths(vectors: Floats) -> Floats:
+    return np.einsum("nd,nd->n", vectors, vectors)
+
+
+def _seeds(
+    samples: Floats, shares: Floats, n_clusters: int, rng: np.random.Generator
+) -> Floats:
+    """Draw each seed far from the others, keeping the best of a few draws."""
+    lengths = _squared_lengths(samples)
+    seeds = [samples[rng.choice(len(samples), p=shares)]]
+    gaps = _squared_lengths(samples - seeds[0])
+    while len(seeds) < n_clusters and gaps.any():
+        odds = shares * gaps
+        drawn = rng.choice(len(samples), _SEED_TRIALS, p=odds / odds.sum())
+        trials = lengths[drawn, None] + lengths - 2 * samples[drawn] @ samples.T
+        seeds.append(samples[drawn[(np.minimum(trials, gaps) @ shares).argmin()]])
+        gaps = np.minimum(gaps, _squared_lengths(samples - seeds[-1]))
+    return np.array(seeds)
+
+
+def _settle(samples: Floats, shares: Floats, centres: Floats) -> Clusters:
+    """Alternate between assigning samples and averaging them."""
+    error = np.inf
+    columns = np.arange(len(samples) + 1)
+    for _ in range(_MAX_ROUNDS):
+        labels = nearest_centres(samples, centres)
+        gaps = _squared_lengths(samples - centres[labels])
+        _refill_empty(labels, gaps, len(centres))
+        parts = (shares / np.bincount(labels, shares)[labels]).astype(np.float32)
+        centres = sparse.csc_array((parts, labels, columns)) @ samples
+        previous, error = error, float(gaps @ shares)
+        if error >= previous * (1 - _SETTLED):
+            break
+    error = float(_squared_lengths(samples - centres[labels]) @ shares)
+    return Clusters(centres, labels, error)
+
+
+def _refill_empty(labels: Ints, gaps: Floats, n_clusters: int) -> None:
+    """Move into each empty cluster the worst-fitted sample that can be spared."""
+    counts = np.bincount(labels, minlength=n_clusters)
+    for empty in np.flatnonzero(counts == 0):
+        moved = np.where(counts[labels] > 1, gaps, -1).argmax()
+        counts[labels[moved]] -= 1
+        labels[moved] = empty
