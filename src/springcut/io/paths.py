@@ -1,0 +1,54 @@
+"""What every reader and writer promises: errors name the file, writes are whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from springcut.core.image import TooLargeError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a hidden path, with the same suffix, that becomes `path` on success.
+
+    Examples
+    --------
+    >>> with atomic("scores.json") as draft:
+    ...     draft.write_text("{}")
+    """
+    path = Path(path)
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"{path}: its folder does not exist")
+    draft = path.with_name(f".{os.urandom(6).hex()}.part{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class ContentError(ValueError):
+    """A file was understood, and cannot be used as asked."""
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Turn whatever a decoder raises into a ValueError that names the file."""
+    with Path(path).open("rb") as file:
+        if not file.read(1):
+            raise ContentError(f"{path}: the file is empty")
+    try:
+        yield
+    except (ContentError, TooLargeError) as error:
+        raise type(error)(f"{path}: {error}") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Each decoder has error types of its own.
+        raise ContentError(
+            f"{path}: the file is truncated, damaged or of an unsupported kind "
+            f"({str(error) or type(error).__name__})"
+        ) from error

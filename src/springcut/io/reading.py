@@ -1,0 +1,98 @@
+"""Reading an image from any supported file, whatever its name says it is."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from springcut.core.arrays import Array
+from springcut.core.image import Image
+from springcut.io.paths import ContentError, PathLike, reading
+from springcut.io.pictures import read_picture
+from springcut.io.raster import (
+    Raster,
+    check_header,
+    choose_bands,
+    choose_plane,
+    finite,
+    has_bands_last,
+)
+
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def read_image(
+    path: PathLike, *, plane: int | None = None, bands: Sequence[int] | None = None
+) -> Image:
+    """Read an image upright and at full depth, with its mask and metadata.
+
+    Parameters
+    ----------
+    path : str or path
+        A TIFF, GeoTIFF, PNG, JPEG, JPEG 2000, WebP, AVIF, BMP, GIF, PNM or NPY file.
+    plane : int, optional
+        The plane of a stack, numbered from 1 as in ImageJ. A stack needs one.
+    bands : sequence of int, optional
+        The bands to keep, numbered from 1 as in GDAL. Alpha is not a band.
+
+    Returns
+    -------
+    image : Image
+        Transparent, NaN and no-data pixels are False in `image.valid`.
+
+    Raises
+    ------
+    ValueError
+        If the file is not one whole 2-D image, or its header declares a size past
+        the limits (`TooLargeError`). The message names the file and the cause.
+
+    Examples
+    --------
+    >>> image = springcut.read_image("scene.tif", bands=[4, 3, 2])
+    >>> labels = springcut.segment(image)
+    """
+    raster = read_raster(path, plane, bands)
+    pixels = raster.bands[..., 0] if raster.bands.shape[2] == 1 else raster.bands
+    pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
+    return Image(pixels, np.ascontiguousarray(raster.valid), raster.metadata)
+
+
+def read_raster(
+    path: PathLike, plane: int | None = None, bands: Sequence[int] | None = None
+) -> Raster:
+    """Decode a file by what its first bytes say it is."""
+    with reading(path):
+        if is_tiff(path):
+            from springcut.io.tiff import read_tiff  # Slow to import.
+
+            return read_tiff(Path(path), plane, bands)
+        if _signature(path) == b"\x93NUM":
+            return _read_array(np.load(path, mmap_mode="r"), plane, bands)
+        return read_picture(Path(path), plane, bands)
+
+
+def is_tiff(path: PathLike) -> bool:
+    """Whether the file starts as a TIFF or BigTIFF does."""
+    return _signature(path) in _TIFF_SIGNATURES
+
+
+def _signature(path: PathLike) -> bytes:
+    with Path(path).open("rb") as file:
+        return file.read(4)
+
+
+def _read_array(
+    stored: Array, plane: int | None, bands: Sequence[int] | None
+) -> Raster:
+    if stored.ndim not in (2, 3, 4):
+        raise ContentError(f"an array of shape {stored.shape} is not an image")
+    grey_planes = stored.ndim == 3 and not has_bands_last(stored.shape)
+    if grey_planes and plane is None and bands is not None:
+        stored = np.moveaxis(stored, 0, 2)
+    else:
+        stack = stored if grey_planes or stored.ndim == 4 else stored[None]
+        number = choose_plane(len(stack), plane, may_be_bands=grey_planes)
+        stored = np.atleast_3d(stack[number])
+    check_header(stored.shape[0], stored.shape[1], stored.shape[2], bands)
+    values = np.array(stored[..., choose_bands(stored.shape[2], bands)])
+    return Raster(values, finite(values))
