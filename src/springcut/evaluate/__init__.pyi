@@ -1,4 +1,8 @@
+from .files import Evaluation as Evaluation
+from .files import score_files as score_files
+from .matlab import read_bsds_prediction as read_bsds_prediction
 from .matlab import read_bsds_truths as read_bsds_truths
+from .plot import plot_precision_recall as plot_precision_recall
 from .score import ImageScore as ImageScore
 from .score import score_image as score_image
 from .summary import Summary as Summary

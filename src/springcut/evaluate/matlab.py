@@ -1,18 +1,17 @@
 """The MATLAB files of the BSDS500 benchmark."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
 
 from springcut.core.arrays import Array, Ints
+from springcut.io.paths import ContentError, PathLike, reading
 
 
-def read_bsds_truths(path: str | os.PathLike[str]) -> list[Ints]:
+def read_bsds_truths(path: PathLike) -> list[Ints]:
     """Return each person's label image from a `groundTruth` file."""
-    people = _load(Path(path), ["groundTruth"])[1]
+    people = _load(path, ["groundTruth"])[1]
     try:
         images = [person["Segmentation"].item() for person in people.ravel()]
     except (IndexError, TypeError, ValueError) as error:
@@ -22,7 +21,7 @@ def read_bsds_truths(path: str | os.PathLike[str]) -> list[Ints]:
     return [_whole_numbers(image, path) for image in images]
 
 
-def read_bsds_prediction(path: Path) -> Array | list[Ints]:
+def read_bsds_prediction(path: PathLike) -> Array | list[Ints]:
     """Return a file's `ucm2` as one float array, or its `segs` as label images."""
     name, value = _load(path, ["ucm2", "segs"])
     if name == "segs":
@@ -33,22 +32,20 @@ def read_bsds_prediction(path: Path) -> Array | list[Ints]:
     return value if value.dtype.kind == "f" else value.astype(np.float64)
 
 
-def _load(path: Path, names: list[str]) -> tuple[str, Any]:
+def _load(path: PathLike, names: list[str]) -> tuple[str, Any]:
     """Return the first of `names` that the file holds, and its value."""
-    with path.open("rb") as file:
+    with reading(path):
         try:
-            variables = loadmat(file, variable_names=names)
-        except NotImplementedError as error:
-            raise ValueError(f"{path} is in MATLAB's v7.3 format: save -v7") from error
-        except Exception as error:  # A damaged file can raise almost anything.
-            raise ValueError(f"{path} is not a readable .mat file: {error}") from error
+            variables = loadmat(path, appendmat=False, variable_names=names)
+        except NotImplementedError:
+            raise ContentError("MATLAB's v7.3 format is not read; save -v7") from None
     for name in names:
         if isinstance(variables.get(name), np.ndarray):
             return name, variables[name]
     raise ValueError(f"{path} holds no array named {' or '.join(names)}")
 
 
-def _whole_numbers(image: Any, path: str | os.PathLike[str]) -> Ints:
+def _whole_numbers(image: Any, path: PathLike) -> Ints:
     """MATLAB keeps labels as doubles unless told otherwise."""
     image = np.ascontiguousarray(image)
     if image.dtype.kind in "bui":

@@ -21,7 +21,7 @@ class Overlap:
 
     segment: Ints
     region: Ints
-    count: Floats
+    count: Array
     owner: Ints
 
     @classmethod
@@ -54,7 +54,7 @@ class Overlap:
         return replace(self, segment=groups[self.segment])._summed()
 
     @cached_property
-    def region_area(self) -> Floats:
+    def region_area(self) -> Array:
         """The pixels in each true region."""
         return np.bincount(self.region, self.count)
 
@@ -107,7 +107,7 @@ class Overlap:
         segment, region = np.divmod(keys, n_regions)
         return Overlap(segment, region, np.bincount(cell, self.count), self.owner)
 
-    def _sum_by_truth(self, values: Floats) -> Floats:
+    def _sum_by_truth(self, values: Floats) -> Array:
         return np.bincount(self.owner[self.region], values)
 
     def _disagreement(self, size: Callable[[Floats], Floats]) -> Floats:
@@ -126,7 +126,7 @@ class Overlap:
         return self.segment * len(self._n_pixels) + self.owner[self.region]
 
     @cached_property
-    def _part_area(self) -> Floats:
+    def _part_area(self) -> Array:
         n_parts = (self.segment[-1] + 1) * len(self._n_pixels)
         return np.bincount(self._part, self.count, n_parts)
 

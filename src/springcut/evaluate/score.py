@@ -61,6 +61,11 @@ class ImageScore:
     matches: Ints | None
     regions: RegionScores | None
 
+    @property
+    def is_single(self) -> bool:
+        """Whether the prediction is one label image, which no threshold changes."""
+        return self.kind == "labels" and len(self.thresholds) == 1
+
 
 def score_image(
     prediction: Prediction,
@@ -96,7 +101,7 @@ def score_image(
     if ignore is not None:
         truths = [truth for truth in truths if (truth != ignore).any()]
         if not truths:
-            raise ValueError(f"every pixel of the truth has the ignore value {ignore}")
+            raise ValueError("every pixel of the truth is ignored")
     steps = sweep(prediction, truths, as_thresholds(thresholds), ignore)
     matches = _match_boundaries(steps.edges, truths, ignore) if boundaries else None
     regions = None if steps.overlaps is None else _score_regions(steps.overlaps)
@@ -134,7 +139,7 @@ def _score_regions(steps: Iterator[Overlap | None]) -> RegionScores:
         area = table.region_area
         best_ious.append(table.best_iou)
         return (
-            np.average(table.best_iou, weights=area),
+            float(np.average(table.best_iou, weights=area)),
             table.reverse_covering(),
             table.rand_index(),
             table.variation_of_information(),

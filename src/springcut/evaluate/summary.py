@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from springcut.core.arrays import Floats, Ints
+from springcut.core.arrays import Array, Floats, Ints
 from springcut.evaluate.score import ImageScore, RegionScores
 
 _STEPS_BETWEEN_THRESHOLDS = 100
@@ -46,12 +46,16 @@ class Summary:
 
 
 def summarise(scores: Iterable[ImageScore]) -> Summary:
-    """Gather the results of `score_image`, which must share their thresholds."""
+    """Gather the results of `score_image`, which must share their thresholds.
+
+    A single label image among hierarchies counts the same at every threshold.
+    """
     scores = list(scores)
     if not scores:
         raise ValueError("there are no scores to summarise")
-    thresholds = scores[0].thresholds
-    if not all(np.array_equal(score.thresholds, thresholds) for score in scores):
+    swept = [s.thresholds for s in scores if not s.is_single] or [scores[0].thresholds]
+    thresholds = swept[0]
+    if not all(np.array_equal(other, thresholds) for other in swept):
         raise ValueError("the images were scored at different thresholds")
     found: dict[str, Any] = {
         "ods_thresholds": {},
@@ -59,7 +63,7 @@ def summarise(scores: Iterable[ImageScore]) -> Summary:
     }
     matches = [score.matches for score in scores if score.matches is not None]
     if len(matches) == len(scores):
-        _add_boundary_measures(found, np.array(matches), thresholds)
+        _add_boundary_measures(found, _stack(matches), thresholds)
     regions = [score.regions for score in scores if score.regions is not None]
     if len(regions) == len(scores):
         _add_region_measures(found, regions, thresholds)
@@ -70,6 +74,10 @@ def f_measure(precision: Floats, recall: Floats) -> Floats:
     """Return the harmonic mean, or 0 where both are 0."""
     total = precision + recall
     return 2 * precision * recall / np.where(total > 0, total, 1)
+
+
+def _stack(curves: Sequence[Array]) -> Array:
+    return np.array(np.broadcast_arrays(*curves))
 
 
 def _precision_recall(matches: Ints) -> tuple[Floats, Floats]:
@@ -117,7 +125,7 @@ def _add_region_measures(
 ) -> None:
     pixels = [image.weight for image in regions]
     for name in ("covering", "pri", "vi", "accuracy", "mean_iou"):
-        values = np.array([getattr(image, name) for image in regions])
+        values = _stack([getattr(image, name) for image in regions])
         weights = pixels if name == "covering" else None
         curve = np.average(values, axis=0, weights=weights)
         best = curve.argmin() if name == "vi" else curve.argmax()
