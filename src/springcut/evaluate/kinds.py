@@ -15,6 +15,7 @@ from springcut.io.reading import read_raster
 
 _FEW_VALUES = 32
 _PIECES_PER_SHADE = 4  # Shading scatters each value; a region keeps its own together.
+_GRADUAL = 0.8
 _FAINTEST = 0.05  # Of the full scale: a map that stays below it would score nothing.
 
 
@@ -64,19 +65,29 @@ def _look(values: Array) -> str:
     """Labels fill areas or count up from 0 or 1; boundaries are lines or shading."""
     whole = values.astype(np.int32)
     area = np.bincount(whole.ravel())
-    n_values = np.count_nonzero(area)
-    figure = whole != area.argmax()
-    inside = ~label_edges(whole) & ~label_edges(whole[::-1, ::-1])[::-1, ::-1]
-    solid_share = inside[figure].mean()
-    n_pieces = label(whole, background=-1, return_num=True)[1]
-    is_shaded = n_values > _FEW_VALUES and n_pieces > _PIECES_PER_SHADE * n_values
+    n_values, counts_up = np.count_nonzero(area), area[1:].all()
     on_black = area[0] > whole.size / 2
-    counts_up = area[1:].all()
-    if not is_shaded and (solid_share > 0.5 or (counts_up and not on_black)):
+    inside = ~label_edges(whole) & ~label_edges(whole[::-1, ::-1])[::-1, ::-1]
+    solid_share = inside[whole != area.argmax()].mean()
+    is_scattered = n_values > _FEW_VALUES and _count_pieces(whole) > min(
+        _PIECES_PER_SHADE * n_values, whole.size / 2
+    )
+    if not is_scattered and (solid_share > 0.5 or (counts_up and not on_black)):
         return "labels"
-    is_lines = on_black and solid_share < 0.1 and not counts_up
     # Lines of one value may be an edge map, or a mask of cracks or vessels.
-    is_graded = n_values > 2 and values.dtype.kind == "u"
-    if is_graded and values.max() > _FAINTEST * np.iinfo(values.dtype).max:
-        return "boundaries" if is_lines or is_shaded else "either"
-    return "either"
+    if n_values == 2 or values.dtype.kind != "u":
+        return "either"
+    is_bright = values.max() > _FAINTEST * np.iinfo(values.dtype).max
+    is_lines = on_black and solid_share < 0.1 and (is_scattered or not counts_up)
+    is_shaded = is_scattered and _changes_gradually(whole)
+    return "boundaries" if is_bright and (is_lines or is_shaded) else "either"
+
+
+def _count_pieces(values: Array) -> int:
+    return int(label(values, background=-1, return_num=True)[1])
+
+
+def _changes_gradually(values: Array) -> bool:
+    """Between arbitrary ids, the mean step is about 1.1 standard deviations."""
+    steps = np.abs(np.diff(values.ravel()))
+    return bool(steps[steps > 0].mean() < _GRADUAL * values.std())

@@ -105,7 +105,7 @@ def score_image(
     steps = sweep(prediction, truths, as_thresholds(thresholds), ignore)
     matches = _match_boundaries(steps.edges, truths, ignore) if boundaries else None
     regions = None if steps.overlaps is None else _score_regions(steps.overlaps)
-    return ImageScore(steps.kind, steps.thresholds, matches, regions)
+    return ImageScore(steps.kind, steps.thresholds.round(12), matches, regions)
 
 
 def _measure_each(

@@ -40,7 +40,9 @@ def as_thresholds(thresholds: Thresholds) -> Floats:
             raise ValueError(
                 f"thresholds must number from 1 to {MAX_THRESHOLDS:,}, got {count}"
             )
-        return np.arange(1, count + 1) / (count + 1)
+        # MATLAB's rounding, which decides whether grey level 85 of 255 reaches 1/3.
+        first = 1 / (count + 1)
+        return first + np.arange(count) * (1 - first - first) / max(count - 1, 1)
     values = np.unique(np.asarray(thresholds, np.float64))
     if not (1 <= len(values) <= MAX_THRESHOLDS and 0 <= values[0] <= values[-1] <= 1):
         raise ValueError(
