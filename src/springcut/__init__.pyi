@@ -6,3 +6,9 @@ from .io.hierarchy import write_hierarchy as write_hierarchy
 from .io.reading import read_image as read_image
 from .spectral.modes import Modes as Modes
 from .spectral.modes import normal_modes as normal_modes
+from .api import Analysis as Analysis
+from .api import analyse as analyse
+from .api import boundary_map as boundary_map
+from .api import pixel_graph as pixel_graph
+from .api import region_hierarchy as region_hierarchy
+from .api import segment as segment

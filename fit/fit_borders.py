@@ -1,0 +1,152 @@
+"""Fit the small perceptron that judges borders, on the merges that it leads to."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from mosaics import blank, mosaic
+from photographs import develop, view
+from textures import log_uniform
+from torch import nn
+
+from springcut.core.scene import as_scene
+from springcut.features.bands import BandMix
+from springcut.graph import regions
+from springcut.graph.border_cues import border_chances, border_cues
+from springcut.graph.regions import RegionGraph, sum_by_group
+from springcut.hierarchy.agglomerate import Agglomeration
+from springcut.methods.auto import merge_all, survey
+
+HIDDEN = (64, 32)
+SAMPLES_PER_IMAGE = 1500
+
+
+class Case(NamedTuple):
+    """A surveyed image; `votes[leaf, person, label]` counts its true pixels."""
+
+    leaves: np.ndarray
+    graph: RegionGraph
+    votes: np.ndarray
+
+
+def make_case(image, truths, weights):
+    scene = as_scene(image)
+    views = BandMix.measure(scene.values, scene.valid, scene.is_colour).apply(
+        scene.values
+    )
+    leaves, _, graph = survey(views, scene.valid, weights)
+    shape = len(graph.area), int(truths.max()) + 1
+    votes = [
+        np.bincount(((leaves - 1) * shape[1] + truth).ravel(), minlength=np.prod(shape))
+        for truth in truths
+    ]
+    votes = np.stack([one.reshape(shape) for one in votes], axis=1)
+    return Case(leaves, graph, np.minimum(votes, 2**16 - 1).astype(np.uint16))
+
+
+def photograph_case(rng, photograph, weights):
+    zoom = log_uniform(rng, 0.8, 1.3)
+    shape = tuple(int(side * min(zoom, 1.15)) for side in photograph.cells.shape)
+    pixels, cells = view(rng, photograph, shape, zoom, 0)
+    values = develop(rng, pixels / np.float32(255))
+    return make_case(values, photograph.people[:, cells], weights)
+
+
+def generated_case(rng, bank, weights):
+    side = log_uniform(rng, 110, 620) if rng.random() < 0.5 else rng.uniform(380, 560)
+    shape = int(side), int(side * rng.uniform(0.7, 1.2))
+    if rng.random() < 0.1:
+        image, labels = blank(rng, shape)
+    else:
+        image, labels = mosaic(rng, bank, shape, rng.integers(1, 9))
+    return make_case(image, labels[None], weights)
+
+
+@dataclass(eq=False)
+class Lesson(Agglomeration):
+    """An agglomeration that notes each round's cues beside what people drew."""
+
+    votes: np.ndarray = None
+    rounds: list = field(default_factory=list)
+
+    def merge_round(self, chances, threshold, largest=np.inf):
+        graph = self.graph
+        sides = self.votes.argmax(axis=2)[graph.pairs]
+        kept = (sides[:, 0] != sides[:, 1]).mean(axis=1)
+        length = graph.borders[:, regions.LENGTH]
+        smaller = graph.area[graph.pairs].min(axis=1)
+        # Long borders and large regions matter most, and those about to go.
+        stake = np.sqrt(length * np.sqrt(smaller)) * np.where(
+            chances < threshold + 0.1, 1, 0.25
+        )
+        cues = np.hstack(list(border_cues(graph).values()), dtype=np.float32)
+        self.rounds.append((cues, kept, stake * smaller**0.25))
+        group = super().merge_round(chances, threshold, largest)
+        self.votes = sum_by_group(self.votes, group, len(self.graph.area))
+        return group
+
+
+def lessons(rng, cases, judge):
+    """Return cues and targets, drawn in proportion to what is at stake."""
+    samples = []
+    for case in cases:
+        lesson = Lesson.start(case.graph)
+        lesson.votes = case.votes
+        merge_all(lesson, judge)
+        cues, kept, stake = (
+            np.concatenate(part) for part in zip(*lesson.rounds, strict=True)
+        )
+        count = min(SAMPLES_PER_IMAGE, len(kept) // 4)
+        chosen = rng.choice(len(kept), count, p=stake / stake.sum())
+        samples.append((cues[chosen], kept[chosen].astype(np.float32)))
+    return [np.concatenate(part) for part in zip(*samples, strict=True)]
+
+
+def fit_perceptron(rng, cues, kept, hidden_cues=(), n_steps=3000):
+    """Return its weights by name. The `hidden_cues` columns get no say."""
+    torch.manual_seed(int(rng.integers(2**31)))
+    centre, gain = cues.mean(axis=0), 1 / (cues.std(axis=0) + 1e-3)
+    gain[list(hidden_cues)] = 0
+    inputs, targets = torch.from_numpy((cues - centre) * gain), torch.from_numpy(kept)
+    sizes = (len(centre), *HIDDEN, 1)
+    layers = [nn.Linear(*pair) for pair in zip(sizes, sizes[1:], strict=False)]
+    model = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.3)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.006, n_steps)
+    for _ in range(n_steps):
+        chosen = torch.randint(len(inputs), (1024,))
+        noisy = inputs[chosen] + 0.15 * torch.randn(
+            len(chosen), len(centre)
+        ) * torch.from_numpy(gain > 0)
+        loss = nn.functional.binary_cross_entropy_with_logits(
+            model(noisy)[:, 0], targets[chosen]
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    weights = {}
+    for index, layer in enumerate(layers):
+        weights[f"border{index}"] = layer.weight.detach().numpy().T
+        weights[f"border{index}_bias"] = layer.bias.detach().numpy()
+    weights["border0"] = weights["border0"] * gain[:, None]
+    weights["border0_bias"] = weights["border0_bias"] - centre @ weights["border0"]
+    return weights
+
+
+def mean_chance(graph):
+    """Judge borders by the filter stack alone."""
+    return graph.borders[:, regions.CHANCE] / graph.borders[:, regions.LENGTH]
+
+
+def fit_borders(rng, cases):
+    """Return the perceptron's weights, and the samples that they were fitted to."""
+    first = lessons(rng, cases[::3], mean_chance)
+    judge = partial(border_chances, weights=fit_perceptron(rng, *first))
+    samples = [
+        np.concatenate(pair)
+        for pair in zip(first, lessons(rng, cases, judge), strict=True)
+    ]
+    return fit_perceptron(rng, *samples), samples

@@ -1,0 +1,195 @@
+"""The public functions: an image in; labels, a hierarchy or boundaries out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from springcut.core.arrays import Floats, Ints
+from springcut.core.hierarchy import Hierarchy, check_cut
+from springcut.core.image import Image, ImageLike, as_image
+from springcut.core.scene import Scene, as_scene, resize
+from springcut.core.threads import serial_blas
+from springcut.methods import as_method
+from springcut.methods.base import Method, Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """One solved image, from which any number of segmentations come cheaply."""
+
+    image: Image
+    scene: Scene
+    solution: Solution
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """The tree of nested regions."""
+        return self.solution.hierarchy
+
+    @cached_property
+    def boundaries(self) -> Floats:
+        """Boundary strength in [0, 1], of shape (H, W); 0 where masked out."""
+        strength = self.solution.boundaries
+        if strength.shape != self.scene.shape:
+            strength = resize(strength, self.scene.shape)
+        return np.clip(strength, 0, 1, dtype=np.float32) * self.scene.valid
+
+    def segment(
+        self,
+        *,
+        n_segments: int | None = None,
+        level: float | None = None,
+        min_size: int = 1,
+        n_classes: int | None = None,
+        markers: ArrayLike | None = None,
+    ) -> Ints:
+        """Return labels of shape (H, W). The options are those of `segment`."""
+        if n_classes is not None or markers is not None:
+            raise NotImplementedError
+        return self.hierarchy.cut(n_segments=n_segments, level=level, min_size=min_size)
+
+
+def analyse(
+    image: ImageLike,
+    *,
+    method: str | Method = "auto",
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+) -> Analysis:
+    """Solve an image once, to cut, mark or classify it many times.
+
+    The parameters are those of `segment`.
+    """
+    method = as_method(method)
+    image = as_image(image, mask=mask, channel_axis=channel_axis)
+    scene = as_scene(image)
+    with serial_blas:
+        return Analysis(image, scene, method.solve(scene))
+
+
+def segment(
+    image: ImageLike,
+    *,
+    method: str | Method = "auto",
+    n_segments: int | None = None,
+    level: float | None = None,
+    min_size: int = 1,
+    n_classes: int | None = None,
+    markers: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+) -> Ints:
+    """Split an image into regions of coherent brightness, colour and texture.
+
+    Parameters
+    ----------
+    image : array_like or Image
+        Of shape (H, W) or (H, W, bands), in any real dtype and range. NaN and the
+        hidden values of a masked array are masked out.
+    method : str or Method
+        "auto", "points", "luminance", "rgb", "hsv", "texton" or "adaptive", or one
+        of the classes in `springcut.methods` with settings of your own.
+    n_segments : int, optional
+        The exact number of connected regions. By default the method chooses.
+    level : float, optional
+        Instead of a count, keep the borders stronger than this, in [0, 1].
+    min_size : int
+        The fewest pixels in a region.
+    n_classes : int, optional
+        Give like regions the same id, from 1 to `n_classes`, touching or not.
+    markers : array_like of int, shape (H, W), optional
+        Ids to spread over the image; 0 is unmarked.
+    mask : array_like of bool, shape (H, W), optional
+        True where pixels are to be used.
+    channel_axis : int, optional
+        The axis of the bands, if it is not the last.
+
+    Returns
+    -------
+    labels : ndarray of int, shape (H, W)
+        Regions from 1; 0 is masked out.
+
+    Examples
+    --------
+    >>> import skimage, springcut
+    >>> int(springcut.segment(skimage.data.coffee(), n_segments=8).max())
+    8
+    """
+    check_cut(n_segments, level, min_size)
+    analysis = analyse(image, method=method, mask=mask, channel_axis=channel_axis)
+    return analysis.segment(
+        n_segments=n_segments,
+        level=level,
+        min_size=min_size,
+        n_classes=n_classes,
+        markers=markers,
+    )
+
+
+def region_hierarchy(
+    image: ImageLike,
+    *,
+    method: str | Method = "auto",
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+) -> Hierarchy:
+    """Return an image's nested regions, to cut at any count or level.
+
+    The parameters are those of `segment`.
+
+    Examples
+    --------
+    >>> import skimage, springcut
+    >>> tree = springcut.region_hierarchy(skimage.data.coffee())
+    >>> int(tree.cut(n_segments=12).max()), tree.ucm().shape
+    (12, (801, 1201))
+    """
+    return analyse(image, method=method, mask=mask, channel_axis=channel_axis).hierarchy
+
+
+def boundary_map(
+    image: ImageLike,
+    *,
+    method: str | Method = "auto",
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+) -> Floats:
+    """Return each pixel's boundary strength in [0, 1], with shape (H, W).
+
+    The parameters are those of `segment`.
+
+    Examples
+    --------
+    >>> import skimage, springcut
+    >>> springcut.boundary_map(skimage.data.coffee()).shape
+    (400, 600)
+    """
+    analysis = analyse(image, method=method, mask=mask, channel_axis=channel_axis)
+    return analysis.boundaries
+
+
+def pixel_graph(
+    image: ImageLike,
+    *,
+    method: str | Method = "rgb",
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+) -> sparse.csr_array:
+    """Return a paper method's symmetric affinities, of shape (H·W, H·W).
+
+    Pixels are numbered in C order, and masked ones have no edges. The parameters
+    are those of `segment`.
+
+    Examples
+    --------
+    >>> import skimage, springcut
+    >>> springcut.pixel_graph(skimage.data.coffee()[:40, :50]).shape
+    (2000, 2000)
+    """
+    method = as_method(method)
+    scene = as_scene(image, mask=mask, channel_axis=channel_axis)
+    with serial_blas:
+        return method.pixel_graph(scene)

@@ -1,0 +1,30 @@
+"""The size at which the default method looks at a large image."""
+
+from springcut.core.scene import Scene, resize
+
+_MOST_PIXELS = 360_000
+_SOFT_PIXELS = 154_400  # The size of the photographs that the filters were fitted on.
+_SHARP_RATIO = 0.55  # Sharp photographs are near 0.7, and enlarged ones below 0.5.
+
+
+def working_scene(scene: Scene) -> Scene:
+    """Return the scene at no more than 0.36 megapixels, and less if that loses little.
+
+    A soft or enlarged picture is thus seen much as a small sharp copy would be.
+    """
+    size = scene.valid.size
+    small = scene.reduced((size / _MOST_PIXELS) ** 0.5)
+    if size < 1.5 * _MOST_PIXELS or _is_sharp(small):
+        return small
+    return scene.reduced((size / _SOFT_PIXELS) ** 0.5)
+
+
+def _is_sharp(scene: Scene) -> bool:
+    """Compare what the smaller size would lose with the next octave of detail."""
+    plane, losses = scene.values.mean(axis=2), []
+    for factor in ((_MOST_PIXELS / _SOFT_PIXELS) ** 0.5, 2):
+        height, width = (max(1, round(side / factor)) for side in plane.shape)
+        reduced = resize(plane, (height, width))
+        losses.append((plane - resize(reduced, (len(plane), plane.shape[1]))).std())
+        plane = reduced
+    return bool(losses[0] > _SHARP_RATIO * losses[1])

@@ -1,0 +1,164 @@
+"""Carry regions found at a working size onto the full image's pixels."""
+
+import numpy as np
+from scipy import ndimage
+
+from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.hierarchy import Hierarchy
+from springcut.core.jit import kernel
+from springcut.core.labels import connected_regions, touching_pairs
+from springcut.core.scene import Scene
+from springcut.core.threads import map_blocks
+
+_TAPS = 4  # Working pixels, each way, that vote on a full pixel.
+_SPREAD = 0.85  # Width of a vote, in working pixels.
+_CLEAN_TOLERANCE = 0.03**2  # Squared colour difference that a clean image ignores.
+_NOISE_TOLERANCE = 12  # Texture and noise widen that by this many variances.
+_STRAY_CELLS = 6  # A part cut off from its leaf is stray below this working area.
+
+
+@kernel
+def _vote(
+    leaves: Ints,
+    group: Ints,
+    small: Floats,
+    sharpness: Floats,
+    full: Floats,
+    rows: Ints,
+    row_weights: Floats,
+    cols: Ints,
+    col_weights: Floats,
+    out: Ints,
+) -> None:
+    """Give each pixel the group, then the leaf, with the most near and like votes."""
+    voters = np.empty(_TAPS * _TAPS, np.int32)
+    names = np.empty(_TAPS * _TAPS, np.int32)
+    votes = np.empty(_TAPS * _TAPS, np.float32)
+    for row in range(out.shape[0]):
+        count, contested = 0, False
+        for col in range(out.shape[1]):
+            if (
+                col == 0
+                or cols[col, 1] != cols[col - 1, 1]
+                or cols[col, 2] != cols[col - 1, 2]
+            ):
+                count, contested = 0, False
+                for tap in range(_TAPS * _TAPS):
+                    leaf = leaves[rows[row, tap // _TAPS], cols[col, tap % _TAPS]]
+                    slot = 0
+                    while slot < count and names[slot] != leaf:
+                        slot += 1
+                    names[slot], voters[tap] = leaf, slot
+                    count = max(count, slot + 1)
+                    contested |= group[leaf] != group[names[0]]
+            best = 0
+            if count > 1:
+                for slot in range(count):
+                    votes[slot] = 0
+                scale = sharpness[rows[row, 1], cols[col, 1]]
+                for tap in range(_TAPS * _TAPS):
+                    i, j = tap // _TAPS, tap % _TAPS
+                    r, c, gap = rows[row, i], cols[col, j], np.float32(0)
+                    for band in range(full.shape[2]):
+                        step = full[row, col, band] - small[r, c, band]
+                        gap += step * step
+                    doubt = np.float32(1) + gap * scale
+                    near = row_weights[row, i] * col_weights[col, j]
+                    votes[voters[tap]] += near / (doubt * doubt)
+                most = -1.0
+                for slot in range(count):
+                    total = 0.001 * votes[slot]
+                    for other in range(count * contested):
+                        if group[names[other]] == group[names[slot]]:
+                            total += votes[other]
+                    if total > most and names[slot] > 0:
+                        best, most = slot, total
+            out[row, col] = names[best]
+
+
+def enlarge_labels(
+    leaves: Ints, group: Ints, small: Floats, full: Floats, rows: Floats, cols: Floats
+) -> Ints:
+    """Return `leaves` on the pixels of `full`, with borders drawn to its edges.
+
+    Parameters
+    ----------
+    leaves, small : ndarray of shape (h, w) and (h, w, bands)
+        Labels and values at the working size.
+    group : ndarray of int
+        Each leaf's region. Leaves of one region pool their votes, which keeps its
+        outline smooth where they meet.
+    full : ndarray of shape (H, W, bands)
+    rows, cols : ndarray of shape (H,) and (W,)
+        Where the centres of `full`'s pixels lie among the working pixels.
+    """
+    leaves, group = (np.require(x, np.int32, ["C", "W"]) for x in (leaves, group))
+    small, full = (np.require(x, np.float32, ["C", "W"]) for x in (small, full))
+    sharpness = _sharpness(small, full, rows, cols)
+    row_taps, col_taps = _taps(rows, leaves.shape[0]), _taps(cols, leaves.shape[1])
+    out = np.empty(full.shape[:2], np.int32)
+
+    def fill(start: int, stop: int) -> None:
+        taps = row_taps[0][start:stop], row_taps[1][start:stop], *col_taps
+        _vote(leaves, group, small, sharpness, full[start:stop], *taps, out[start:stop])
+
+    map_blocks(fill, len(out), 32)
+    return out
+
+
+def enlarge_hierarchy(tree: Hierarchy, small: Scene, full: Scene) -> Hierarchy:
+    """Return `tree`, found on the reduced scene `small`, at the size of `full`."""
+    if small.shape == full.shape:
+        return tree
+    rows, cols = (
+        (np.arange(many) + 0.5) * few / many - 0.5
+        for few, many in zip(small.shape, full.shape, strict=True)
+    )
+    labels = enlarge_labels(
+        tree.leaves, tree.groups(), small.values, full.values, rows, cols
+    )
+    labels *= full.valid
+    parts = connected_regions(labels)
+    source = np.zeros(parts.max() + 1, np.int32)
+    source[parts] = labels
+    area = np.bincount(parts.ravel())
+    largest = np.zeros(tree.n_leaves + 1, area.dtype)
+    np.maximum.at(largest, source, area)
+    cell = full.valid.size / small.valid.size
+    stray = area < np.clip(largest[source], cell / 2, _STRAY_CELLS * cell)
+    kept, leaf = np.unique(adopt_strays(parts, stray), return_inverse=True)
+    return tree.on_leaves(source[kept], leaf.astype(np.int32)[parts])
+
+
+def adopt_strays(parts: Ints, stray: Bools) -> Ints:
+    """Return each part's owner: itself or, if stray, whoever it touches most."""
+    owner, stray = np.arange(len(stray)), stray.copy()
+    if not stray.any():
+        return owner
+    pairs, length = touching_pairs(parts)
+    pairs = pairs[np.argsort(-length, kind="stable")]
+    pairs = np.stack([pairs, pairs[:, ::-1]], axis=1).reshape(-1, 2)
+    while len(offers := pairs[stray[pairs[:, 0]] & ~stray[pairs[:, 1]]]):
+        adopted, first = np.unique(offers[:, 0], return_index=True)
+        owner[adopted], stray[adopted] = owner[offers[first, 1]], False
+    return owner
+
+
+def _taps(positions: Floats, length: int) -> tuple[Ints, Floats]:
+    taps = np.floor(positions)[:, None] + np.arange(_TAPS) - (_TAPS // 2 - 1)
+    weights = np.exp(-0.5 * ((taps - positions[:, None]) / _SPREAD) ** 2)
+    weights -= np.exp(-0.5 * (_TAPS / 2 / _SPREAD) ** 2) - 1e-4  # No step at the rim.
+    return taps.clip(0, length - 1).astype(np.int32), weights.astype(np.float32)
+
+
+def _sharpness(small: Floats, full: Floats, rows: Floats, cols: Floats) -> Floats:
+    """Return how far a pixel's colour can be trusted around each working pixel."""
+    centres = (
+        np.searchsorted(positions, np.arange(length)).clip(max=len(positions) - 1)
+        for positions, length in zip((rows, cols), small.shape, strict=False)
+    )
+    lost = np.square(full[np.ix_(*centres)] - small).sum(axis=2)
+    # The opening forgets edges, which are thin, and keeps texture, which is not.
+    noise = ndimage.grey_opening(ndimage.uniform_filter(lost, 3), 7)
+    noise = ndimage.maximum_filter(noise, 5)
+    return (1 / (_CLEAN_TOLERANCE + _NOISE_TOLERANCE * noise)).astype(np.float32)

@@ -1,0 +1,89 @@
+"""The default method: the papers' ideas with fitted parts, on small regions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import resources
+
+import numpy as np
+
+from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.scene import Scene
+from springcut.cuts.shaking import shaken
+from springcut.features.bands import BandMix
+from springcut.features.fine_texture import fine_amplitudes, fine_bands, hides_texture
+from springcut.features.network import filter_responses
+from springcut.features.working_size import working_scene
+from springcut.graph.basins import drainage_basins
+from springcut.graph.border_cues import border_chances
+from springcut.graph.regions import RegionGraph, region_graph
+from springcut.hierarchy.agglomerate import Agglomeration, Judge
+from springcut.hierarchy.enlarge import enlarge_hierarchy
+from springcut.methods.base import Method, Solution
+
+_PATCH_AREA = 400
+_PATCH_LEVELS = (0.04, 0.08, 0.12)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Method):
+    """The most accurate method, for any kind of image.
+
+    Parameters
+    ----------
+    detail : float, optional
+        The size, in pixels, of the finest detail that counts.
+    """
+
+    detail: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.detail is not None and not 1 <= self.detail < np.inf:
+            raise ValueError(f"detail must be 1 pixel or more, got {self.detail}")
+
+    def solve(self, scene: Scene) -> Solution:
+        """Find the nested regions and the soft boundaries."""
+        weights = fitted_weights()
+        small = scene.reduced(self.detail) if self.detail else working_scene(scene)
+        leaves, boundary, graph = survey(views_of(small, scene), small.valid, weights)
+        merging = Agglomeration.start(graph)
+        merge_all(merging, partial(border_chances, weights=weights))
+        tree = merging.hierarchy(leaves, float(weights["default_level"]))
+        return Solution(enlarge_hierarchy(tree, small, scene), boundary)
+
+
+def views_of(small: Scene, full: Scene) -> list[Floats]:
+    """Return the views of a reduced scene, with one for any texture that it lost."""
+    mix = BandMix.measure(small.values, small.valid, small.is_colour)
+    views = mix.apply(small.values)
+    amplitudes = fine_amplitudes(full, small.shape)
+    if amplitudes.size and hides_texture(small, amplitudes):
+        bands = fine_bands(amplitudes)
+        views.append(BandMix.measure(bands, small.valid, False).apply(bands)[0])
+    return views
+
+
+def survey(
+    views: Sequence[Floats], valid: Bools, weights: Mapping[str, Floats]
+) -> tuple[Ints, Floats, RegionGraph]:
+    """Return the small regions of an image, its boundary chances and its graph."""
+    cues = [filter_responses(view, weights) for view in views]
+    boundary = np.max([responses.boundary for responses in cues], axis=0)
+    leaves = drainage_basins(boundary, valid)
+    return leaves, boundary, region_graph(leaves, boundary, views, cues)
+
+
+def merge_all(merging: Agglomeration, judge: Judge) -> None:
+    """Merge into even patches, shake their graph, and merge to the end."""
+    for level in _PATCH_LEVELS:
+        merging.merge_round(judge(merging.graph), level, largest=_PATCH_AREA)
+    merging.graph = shaken(merging.graph, judge(merging.graph))
+    merging.finish(judge)
+
+
+@cache
+def fitted_weights() -> Mapping[str, Floats]:
+    """Return the parameters that ship with the package, by name."""
+    with (resources.files(__package__) / "auto.npz").open("rb") as file:
+        stored = np.load(file)
+        return {name: stored[name].astype(np.float32, order="C") for name in stored}
