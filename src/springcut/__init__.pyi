@@ -12,3 +12,5 @@ from .api import boundary_map as boundary_map
 from .api import pixel_graph as pixel_graph
 from .api import region_hierarchy as region_hierarchy
 from .api import segment as segment
+from . import draw as draw
+from . import io as io

@@ -1,6 +1,17 @@
+from .drawings import write_boundaries as write_boundaries
+from .drawings import write_overlay as write_overlay
+from .drawings import write_sheet as write_sheet
+from .geojson import write_geojson as write_geojson
 from .hierarchy import read_hierarchy as read_hierarchy
 from .hierarchy import read_hierarchy_metadata as read_hierarchy_metadata
 from .hierarchy import write_hierarchy as write_hierarchy
+from .labels import label_suffix as label_suffix
 from .labels import read_labels as read_labels
+from .labels import write_labels as write_labels
+from .markers import read_markers as read_markers
+from .masks import read_mask as read_mask
+from .page import write_html as write_html
 from .paths import atomic as atomic
 from .reading import read_image as read_image
+from .table import region_table as region_table
+from .table import write_regions as write_regions

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
 from numpy.typing import ArrayLike
 
 from springcut.core.arrays import Array, Ints
-from springcut.io.paths import PathLike, atomic
+from springcut.io.paths import ContentError, PathLike, atomic, reading
+from springcut.io.png import write_png
 from springcut.io.raster import Raster
 from springcut.io.reading import read_raster
 
@@ -28,14 +28,13 @@ def read_labels(path: PathLike) -> Ints:
     >>> labels = springcut.io.read_labels("out/photo.labels.png")
     """
     raster = read_raster(path)
-    if raster.lossy:
-        raise ValueError(
-            f"{path}: lossy compression blurs labels; save them as PNG or TIFF"
-        )
-    return stored_labels(raster, path)
+    with reading(path):
+        if raster.lossy:
+            raise ContentError("lossy compression blurs labels: save as PNG or TIFF")
+        return stored_labels(raster)
 
 
-def stored_labels(raster: Raster, path: PathLike) -> Ints:
+def stored_labels(raster: Raster) -> Ints:
     """Return the ids that a decoded file holds."""
     values = raster.bands if raster.indices is None else raster.indices[..., None]
     if not raster.valid.all():
@@ -44,7 +43,7 @@ def stored_labels(raster: Raster, path: PathLike) -> Ints:
         return number_colours(values)
     values = values[..., 0]
     if values.dtype.kind == "f" and (values != np.rint(values)).any():
-        raise ValueError(f"{path}: labels must be whole numbers")
+        raise ContentError("labels must be whole numbers")
     fits = values.min() >= -(2**31) and values.max() < 2**31
     return values.astype(np.int32 if fits else np.int64, order="C")
 
@@ -123,9 +122,3 @@ def write_labels(
         )
     else:
         raise ValueError(f"{path}: labels are saved as .png or .tif")
-
-
-def write_png(path: PathLike, pixels: Array, dpi: list[float] | None = None) -> None:
-    """Write 8-bit colour, or grey of 8 or 16 bits."""
-    with atomic(path) as draft:
-        PIL.Image.fromarray(pixels).save(draft, "PNG", compress_level=1, dpi=dpi)

@@ -29,7 +29,7 @@ _LEAST_MEASURED_DPI = 400
 
 def read_picture(path: Path, plane: int | None, bands: Sequence[int] | None) -> Raster:
     """Decode one frame at its full depth."""
-    with _open(path) as picture:
+    with open_picture(path) as picture:
         check_header(picture.height, picture.width, len(picture.getbands()), bands)
         # The later frames of a camera's JPEG are previews and depth maps.
         n_frames = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
@@ -50,7 +50,8 @@ def read_picture(path: Path, plane: int | None, bands: Sequence[int] | None) -> 
     return Raster(samples, valid, metadata, indices, alpha, lossy)
 
 
-def _open(path: Path) -> PIL.Image.Image:
+def open_picture(path: Path) -> PIL.Image.Image:
+    """Read a file's header."""
     try:
         return PIL.Image.open(path, formats=FORMATS)
     except PIL.UnidentifiedImageError:

@@ -90,6 +90,16 @@ def check_header(
         raise ContentError(f"{error}{advice}") from None
 
 
+def check_same_size(raster: Raster, shape: tuple[int, ...]) -> None:
+    """Refuse a mask or markers that were made for another image."""
+    if raster.valid.shape != tuple(shape):
+        raise ContentError(
+            "it has {}×{} pixels, and the image has {}×{}".format(
+                *raster.valid.shape, *shape
+            )
+        )
+
+
 def has_bands_last(shape: Sequence[int]) -> bool:
     """Whether an array with three unnamed axes is plainly (H, W, bands)."""
     return shape[2] <= 4 or 2 * shape[2] <= min(shape[:2])
@@ -100,7 +110,7 @@ def finite(bands: Array) -> Bools:
     if bands.dtype.kind not in "buif":
         raise ContentError(f"pixels must be real numbers, got {bands.dtype}")
     if bands.dtype.kind == "f" and not np.isfinite(bands).all():
-        return np.isfinite(bands).all(axis=2)
+        return np.asarray(np.isfinite(bands).all(axis=2))
     return np.ones(bands.shape[:2], bool)
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from springcut.core.arrays import Array
-from springcut.core.image import Image
+from springcut.core.image import Image, TooLargeError
 from springcut.io.paths import ContentError, PathLike, reading
-from springcut.io.pictures import read_picture
+from springcut.io.pictures import open_picture, read_picture
 from springcut.io.raster import (
     Raster,
     check_header,
@@ -18,6 +18,13 @@ from springcut.io.raster import (
     has_bands_last,
 )
 
+_SUFFIXES = {
+    *("png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "webp", "avif"),
+    *("tif", "tiff", "btf", "tf8", "gtif", "svs", "qptiff", "lsm", "stk", "npy"),
+    *("bmp", "gif", "pbm", "pgm", "ppm", "pnm", "pfm"),
+    *("heic", "heif", "jxl", "czi", "nd2", "lif", "dcm", "dm3", "dm4"),
+}
+_NPY_SIGNATURE = b"\x93NUM"
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -66,9 +73,45 @@ def read_raster(
             from springcut.io.tiff import read_tiff  # Slow to import.
 
             return read_tiff(Path(path), plane, bands)
-        if _signature(path) == b"\x93NUM":
-            return _read_array(np.load(path, mmap_mode="r"), plane, bands)
+        if _signature(path) == _NPY_SIGNATURE:
+            stored = _map_array(path, plane, bands)
+            check_header(stored.shape[0], stored.shape[1], stored.shape[2], bands)
+            values = np.array(stored[..., choose_bands(stored.shape[2], bands)])
+            return Raster(values, finite(values))
         return read_picture(Path(path), plane, bands)
+
+
+def count_values(
+    path: PathLike, plane: int | None = None, bands: Sequence[int] | None = None
+) -> tuple[int, int]:
+    """Return the numbers of pixels and of stored bands, from the header alone."""
+    with reading(path):
+        if is_tiff(path):
+            from springcut.io.tiff import stored_shape
+
+            height, width, n_bands = stored_shape(Path(path), plane, bands)
+        elif _signature(path) == _NPY_SIGNATURE:
+            height, width, n_bands = _map_array(path, plane, bands).shape
+        else:
+            with open_picture(Path(path)) as picture:
+                (width, height), n_bands = picture.size, len(picture.getbands())
+    return height * width, n_bands
+
+
+def looks_like_image(path: Path) -> bool:
+    """Whether a file in a folder is meant as an image, by its suffix if it has one.
+
+    Formats that cannot be read count too, so that they are named and not passed over.
+    """
+    if path.suffix:
+        return path.suffix.lower()[1:] in _SUFFIXES
+    try:
+        count_values(path)
+    except ContentError:
+        return is_tiff(path)
+    except (TooLargeError, OSError):
+        pass
+    return True
 
 
 def is_tiff(path: PathLike) -> bool:
@@ -81,18 +124,15 @@ def _signature(path: PathLike) -> bytes:
         return file.read(4)
 
 
-def _read_array(
-    stored: Array, plane: int | None, bands: Sequence[int] | None
-) -> Raster:
+def _map_array(path: PathLike, plane: int | None, bands: Sequence[int] | None) -> Array:
+    """Return one plane of an NPY file as (H, W, bands), without loading it."""
+    stored = np.load(path, mmap_mode="r")
     if stored.ndim not in (2, 3, 4):
         raise ContentError(f"an array of shape {stored.shape} is not an image")
     grey_planes = stored.ndim == 3 and not has_bands_last(stored.shape)
     if grey_planes and plane is None and bands is not None:
-        stored = np.moveaxis(stored, 0, 2)
-    else:
-        stack = stored if grey_planes or stored.ndim == 4 else stored[None]
-        number = choose_plane(len(stack), plane, may_be_bands=grey_planes)
-        stored = np.atleast_3d(stack[number])
-    check_header(stored.shape[0], stored.shape[1], stored.shape[2], bands)
-    values = np.array(stored[..., choose_bands(stored.shape[2], bands)])
-    return Raster(values, finite(values))
+        return np.moveaxis(stored, 0, 2)
+    stack = stored if grey_planes or stored.ndim == 4 else stored[None]
+    return np.atleast_3d(
+        stack[choose_plane(len(stack), plane, may_be_bands=grey_planes)]
+    )

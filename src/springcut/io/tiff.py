@@ -43,6 +43,14 @@ def read_tiff(path: Path, plane: int | None, bands: Sequence[int] | None) -> Ras
         return raster
 
 
+def stored_shape(
+    path: Path, plane: int | None, bands: Sequence[int] | None
+) -> tuple[int, int, int]:
+    """Return the height, width and samples of what `read_tiff` would load."""
+    with tifffile.TiffFile(path) as file:
+        return TiffPlane.choose(file, plane, bands).shape
+
+
 @dataclass(frozen=True, eq=False)
 class TiffPlane:
     """One 2-D image, with all its bands, in an open file.
@@ -243,7 +251,7 @@ def _colours(stored: Array, page: Any) -> Array:
         case PHOTOMETRIC.YCBCR if page.compression in _JPEG:
             return stored  # The decoder has made it RGB.
         case PHOTOMETRIC.YCBCR:
-            colours = (stored - np.float32([0, top + 1, top + 1]) / 2) @ _YCBCR_TO_RGB
+            colours = (stored - np.array([0, top + 1, top + 1]) / 2) @ _YCBCR_TO_RGB
             return np.rint(colours).clip(0, top).astype(stored.dtype)
     kind = getattr(page.photometric, "name", page.photometric)
     raise ContentError(f"colours stored as {kind} cannot be read: save as RGB or grey")

@@ -1,0 +1,6 @@
+"""`python -m springcut`."""
+
+from springcut.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="springcut")

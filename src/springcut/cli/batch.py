@@ -1,0 +1,135 @@
+"""From the paths on the command line to a folder of results."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import springcut
+from springcut.cli.fractions import report_fractions
+from springcut.cli.inputs import Companions, find_images
+from springcut.cli.job import Request, Settings, describe_file, segment_file
+from springcut.cli.ledger import Ledger, stamp
+from springcut.cli.names import ALL_SUFFIXES, result_names
+from springcut.cli.workshop import Workshop, open_workshop
+from springcut.io.reading import count_values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """The images of one run, and what is to be done with them."""
+
+    inputs: Sequence[Path]
+    output: Path
+    settings: Settings
+    mask: Path | None = None
+    markers: Path | None = None
+    skip_finished: bool = False
+    n_threads: int | None = None
+
+    def run(self) -> None:
+        """Segment every image; a bad one is named, and fails the command at the end."""
+        masks = Companions(self.mask, "mask")
+        markers = Companions(self.markers, "markers")
+        excluded = [self.output, *masks.not_images(), *markers.not_images()]
+        sources = find_images(self.inputs, excluded)
+        ledger = Ledger(self.output)
+        names = result_names(
+            sources, _guard(ledger, sources + masks.files + markers.files)
+        )
+        with open_workshop(self.output, self.n_threads) as shop:
+            requests = {}
+            for source, name in zip(sources, names, strict=True):
+                with shop.reporting(source):
+                    requests[source] = Request(
+                        source=source,
+                        name=name,
+                        settings=self.settings,
+                        mask=masks.of(source),
+                        markers=markers.of(source),
+                    )
+            self._work(requests, shop, ledger)
+
+    def _work(
+        self, requests: dict[Path, Request], shop: Workshop, ledger: Ledger
+    ) -> None:
+        shares_classes = self.settings.n_classes is not None and len(requests) > 1
+        recipes = _recipes(requests)
+        waiting = [
+            source
+            for source, request in requests.items()
+            if not self.skip_finished
+            or not ledger.is_finished(request.name, source, recipes[source])
+        ]
+        if n_skipped := len(requests) - len(waiting):
+            shop.say(f"Skipping {n_skipped} finished image(s).")
+        sizes = _sizes(requests)
+        if shares_classes and waiting:
+            requests = self._with_shared_classes(requests, shop, sizes)
+        jobs = {
+            source: partial(segment_file, requests[source], shop.drafts)
+            for source in waiting
+            if source in requests
+        }
+        for source, outcome in shop.run("Segmenting", jobs, sizes):
+            with shop.reporting(source):
+                shop.publish(source, outcome)
+                ledger.add(requests[source].name, source, recipes[source], outcome)
+        done = [
+            each.name for each in requests.values() if each.source not in shop.failed
+        ]
+        report_fractions(ledger, done)
+
+    def _with_shared_classes(
+        self, requests: dict[Path, Request], shop: Workshop, sizes: dict[Path, int]
+    ) -> dict[Path, Request]:
+        """Fit one set of classes to all the images that can be read."""
+        jobs = {
+            source: partial(describe_file, each) for source, each in requests.items()
+        }
+        found = dict(shop.run("Finding classes", jobs, sizes))
+        if not found:
+            return {}
+        summaries = [found[source] for source in sorted(found)]
+        classes = springcut.fit_classes(summaries, self.settings.n_classes)
+        return {source: replace(requests[source], classes=classes) for source in found}
+
+
+def _guard(ledger: Ledger, inputs: Sequence[Path]) -> Callable[[str, Path], bool]:
+    """Return a test that a name's files would replace no input and no other results."""
+    protected, folder = {path.resolve() for path in inputs}, ledger.folder.resolve()
+
+    def is_free(name: str, source: Path) -> bool:
+        files = (folder / (name + suffix) for suffix in ALL_SUFFIXES)
+        return protected.isdisjoint(files) and ledger.is_free(name, source)
+
+    return is_free
+
+
+def _recipes(requests: dict[Path, Request]) -> dict[Path, dict[str, Any]]:
+    """Return all that decides each image's results, other than the image itself."""
+    everything = sorted(repr((stamp(s), stamp(r.mask))) for s, r in requests.items())
+    class_set = sha256(repr(everything).encode()).hexdigest()[:8]
+    return {
+        source: {
+            "settings": repr(request.settings),
+            "mask": stamp(request.mask),
+            "markers": stamp(request.markers),
+            "class_set": class_set if request.settings.n_classes else None,
+        }
+        for source, request in requests.items()
+    }
+
+
+def _sizes(requests: dict[Path, Request]) -> dict[Path, int]:
+    """Return each image's pixels, counting every three bands as a pixel."""
+    sizes = {}
+    for source, request in requests.items():
+        with suppress(ValueError, OSError):  # Its job will say what is wrong.
+            settings = request.settings
+            n_pixels, n_bands = count_values(source, settings.plane, settings.bands)
+            sizes[source] = n_pixels * max(3, n_bands) // 3
+    return sizes

@@ -1,0 +1,122 @@
+"""Regions shown on their image: tinted and outlined, or cut out one by one."""
+
+from math import ceil, sqrt
+
+import numpy as np
+import PIL.Image
+from numpy.typing import ArrayLike
+
+from springcut.core.arrays import Array, Bools, Ints
+from springcut.core.image import ImageLike
+from springcut.core.threads import map_blocks
+from springcut.draw.colours import MASKED_GREY, label_colours, to_rgb
+
+_PIXELS_PER_LINE_WIDTH = 1200
+_PANEL_SIDE, _CAPTION, _GAP = 240, 20, 8
+_PANEL_BACKGROUND = np.array([226, 230, 236], np.uint8)
+
+
+def overlay(image: ImageLike, labels: ArrayLike) -> Array:
+    """Return the image with each region tinted, and outlined in its own colour.
+
+    Parameters
+    ----------
+    image : array_like or Image
+    labels : array of int, shape (H, W)
+
+    Returns
+    -------
+    picture : ndarray of uint8, shape (H, W, 3)
+
+    Examples
+    --------
+    >>> picture = springcut.draw.overlay(image, springcut.segment(image))
+    """
+    picture, labels = _picture_and_labels(image, labels)
+    outline = _outline(labels, ceil(sqrt(labels.size) / _PIXELS_PER_LINE_WIDTH))
+
+    def paint(start: int, stop: int) -> None:
+        rows, colours = picture[start:stop], label_colours(labels[start:stop])
+        rows -= rows // 4
+        rows += colours // 4
+        rows[outline[start:stop]] = colours[outline[start:stop]]
+        rows[labels[start:stop] == 0] = MASKED_GREY
+
+    map_blocks(paint, len(labels), max(1, 2**17 // labels.shape[1]))
+    return picture
+
+
+def region_sheet(image: ImageLike, labels: ArrayLike, *, most: int = 24) -> Array:
+    """Return the image and its `most` largest regions, each masked, by area.
+
+    This is how Belongie and Malik show their results.
+
+    Returns
+    -------
+    picture : ndarray of uint8, shape (h, w, 3)
+
+    Examples
+    --------
+    >>> picture = springcut.draw.region_sheet(image, springcut.segment(image))
+    """
+    picture, labels = _picture_and_labels(image, labels)
+    ids, areas = np.unique(labels[labels > 0], return_counts=True)
+    largest = np.argsort(-areas, kind="stable")[:most]
+    picture, labels = rescale(picture, labels, _PANEL_SIDE / max(labels.shape))
+    panels = {f"largest {len(largest)} of {len(ids)}": picture}
+    for index in largest:
+        inside = (labels == ids[index])[..., None]
+        caption = f"{ids[index]}:  {areas[index] / areas.sum():.1%}"
+        panels[caption] = np.where(inside, picture, _PANEL_BACKGROUND)
+    return _lay_out(panels)
+
+
+def rescale(picture: Array, labels: Ints, scale: float) -> tuple[Array, Ints]:
+    """Resize an RGB picture and its labels alike."""
+    rows, cols = (
+        ((np.arange(new) + 0.5) * old / new).astype(np.intp)
+        for old in labels.shape
+        for new in [max(1, round(old * scale))]
+    )
+    resized = PIL.Image.fromarray(picture).resize(
+        (len(cols), len(rows)), PIL.Image.Resampling.BOX
+    )
+    return np.asarray(resized), labels[rows][:, cols]
+
+
+def _picture_and_labels(image: ImageLike, labels: ArrayLike) -> tuple[Array, Ints]:
+    picture, labels = to_rgb(image), np.asarray(labels)
+    if labels.shape != picture.shape[:2] or labels.dtype.kind not in "bui":
+        raise ValueError(
+            f"labels must be integers with the image's shape {picture.shape[:2]}, "
+            f"got {labels.dtype} of shape {labels.shape}"
+        )
+    return picture, labels
+
+
+def _outline(labels: Ints, width: int) -> Bools:
+    """Mark the pixels that have another label `width` or fewer steps away."""
+    outline = np.zeros(labels.shape, bool)
+    for values, marks in ((labels, outline), (labels.T, outline.T)):
+        differ = values[1:] != values[:-1]
+        for step in range(min(width, len(differ))):
+            marks[: -1 - step] |= differ[step:]
+            marks[1 + step :] |= differ[: len(differ) - step]
+    return outline
+
+
+def _lay_out(panels: dict[str, Array]) -> Array:
+    from PIL import ImageDraw, ImageFont
+
+    height, width, _ = next(iter(panels.values())).shape
+    across, down = max(width, _PANEL_SIDE // 2) + _GAP, height + _CAPTION + _GAP
+    n_columns = min(len(panels), ceil(sqrt(len(panels) * down / across)))
+    size = n_columns * across + _GAP, ceil(len(panels) / n_columns) * down + _GAP
+    sheet = PIL.Image.new("RGB", size, "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(13)
+    for index, (caption, panel) in enumerate(panels.items()):
+        row, column = divmod(index, n_columns)
+        left, top = _GAP + column * across, _GAP + row * down
+        sheet.paste(PIL.Image.fromarray(panel), (left, top))
+        pen.text((left, top + height + 3), caption, fill="black", font=font)
+    return np.array(sheet)

@@ -1,0 +1,30 @@
+"""Pictures of a result, saved as PNG."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from springcut.core.image import ImageLike
+from springcut.draw.regions import overlay, region_sheet
+from springcut.io.paths import PathLike
+from springcut.io.png import write_png
+
+
+def write_overlay(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:
+    """Save the image with its regions tinted and outlined, at full size."""
+    write_png(path, overlay(image, labels))
+
+
+def write_sheet(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:
+    """Save a sheet of the largest regions, each masked, in order of area."""
+    write_png(path, region_sheet(image, labels))
+
+
+def write_boundaries(path: PathLike, boundaries: ArrayLike) -> None:
+    """Save an (H, W) boundary map as 16-bit grey, in which 65535 stands for 1."""
+    strength = np.asarray(boundaries, np.float32)
+    if strength.ndim != 2 or not 0 <= strength.min() <= strength.max() <= 1:
+        raise ValueError(
+            "boundaries must have shape (H, W) and values in [0, 1], got shape "
+            f"{strength.shape} and values from {strength.min()} to {strength.max()}"
+        )
+    write_png(path, (strength * 65535 + 0.5).astype(np.uint16))

@@ -1,0 +1,176 @@
+"""Markers, as people save them from label tools and paint programs."""
+
+import numpy as np
+
+from springcut.core.arrays import Array, Bools, Ints
+from springcut.core.image import Image, ImageLike, as_image
+from springcut.draw.colours import to_rgb
+from springcut.io.labels import is_grey, stored_labels
+from springcut.io.paints import (
+    NOISE,
+    contrast,
+    find_paints,
+    name_paints,
+    pack,
+    stroke_cores,
+)
+from springcut.io.paths import ContentError, PathLike, reading
+from springcut.io.raster import Raster, check_same_size
+from springcut.io.reading import read_raster
+
+_BLACK, _WHITE = np.zeros(3, np.uint8), np.full(3, 255, np.uint8)
+_FEWEST_BLENDS = 4
+_FLAT_COLOURS, _FLAT_SHARE = 16, 0.3  # So many colours make up so much of opaque paint.
+
+
+def read_markers(path: PathLike, image: ImageLike | None = None) -> Ints:
+    """Read marker ids of shape (H, W); 0 is unmarked.
+
+    Grey values and palette indices are kept. Coloured strokes may be on black, on
+    white, on transparency or on a copy of `image`, and may have soft edges. Their
+    ids go by the nearest colour: red 1, green 2, blue 3, yellow 4, magenta 5,
+    cyan 6, orange 7, purple 8, white 9 and black 10.
+
+    Examples
+    --------
+    >>> markers = springcut.io.read_markers("strokes.png", image)
+    >>> labels = springcut.segment(image, markers=markers)
+    """
+    raster = read_raster(path)
+    image = None if image is None else as_image(image)
+    with reading(path):
+        if image is not None:
+            check_same_size(raster, image.valid.shape)
+        if raster.bands.shape[2] not in (1, 3):
+            raise ContentError("markers must be grey or RGB")
+        if raster.bands.dtype != np.uint8 and is_grey(raster.bands):
+            return _deep_ids(raster, image)
+        colours = _as_rgb(raster.bands)
+        return _read_drawing(raster, colours, None if image is None else to_rgb(image))
+
+
+def _deep_ids(raster: Raster, image: Image | None) -> Ints:
+    """Keep the values of a grey file, less those of an image that lies beneath."""
+    if image is not None and image.bands.shape == raster.bands.shape:
+        same = (image.bands == raster.bands).all(axis=2)
+        if same.mean() > max(0.5, np.mean(raster.bands == 0)):
+            ids = np.zeros(same.shape, np.int32)
+            ids[~same] = np.unique(raster.bands[~same, 0], return_inverse=True)[1] + 1
+            return ids
+    return stored_labels(raster)
+
+
+def _as_rgb(bands: Array) -> Array:
+    if bands.dtype != np.uint8:
+        top = 1 if bands.max() <= 1 else 255 if bands.max() <= 255 else 65535
+        bands = np.rint(np.nan_to_num(bands) * (255 / top)).clip(0, 255)
+    return np.broadcast_to(bands.astype(np.uint8), (*bands.shape[:2], 3))
+
+
+def _read_drawing(raster: Raster, colours: Array, photo: Array | None) -> Ints:
+    canvases = [_BLACK, _WHITE] if photo is None else [_BLACK, _WHITE, photo]
+    strengths = [contrast(colours, canvas) for canvas in canvases]
+    shares = [np.mean((each == 0) & raster.valid) for each in strengths]
+    best = int(np.argmax(shares)) if max(shares) > 0.5 else 0
+    strength, opaque = strengths[best], raster.valid
+    if np.mean(~raster.valid) > shares[best]:  # All that is not transparent is paint.
+        if raster.alpha is not None:
+            opaque = stroke_cores(raster.alpha.astype(np.float32), 0)
+        strength = np.maximum(strength, 1)
+    strokes = opaque & (strength > 0)
+    if not raster.lossy and _is_crisp(pack(colours), strokes):
+        return _crisp_ids(raster, colours, strokes)
+    if opaque is not raster.valid:
+        return _blended_ids(colours, 255 - colours, strokes, strokes, noisy=False)
+    if not raster.lossy and max(shares) > 0.5:
+        canvas, noise = canvases[best], 0
+    else:
+        canvas, noise = _noisy_canvas(colours, canvases, strengths), NOISE
+    strength = contrast(colours, canvas) * raster.valid
+    cores = stroke_cores(strength, noise)
+    return _blended_ids(colours, canvas, cores, strength > noise, noisy=raster.lossy)
+
+
+def _noisy_canvas(
+    colours: Array, canvases: list[Array], strengths: list[Array]
+) -> Array:
+    """Return what most pixels are close to: a known canvas, or any grey picture."""
+    shares = [np.mean(each <= NOISE // 4) for each in strengths]
+    if max(shares) > 0.5 and np.mean(strengths[np.argmax(shares)] <= NOISE) > 0.7:
+        return canvases[np.argmax(shares)]
+    grey = np.broadcast_to(colours.min(axis=2, keepdims=True), colours.shape)
+    if 0.5 < np.mean(contrast(colours, grey) <= NOISE // 4) < 1:
+        return grey
+    raise ContentError(
+        "the strokes cannot be told from their background: paint them on black, "
+        "white, transparency or an exact copy of the image, and save as PNG"
+    )
+
+
+def _is_crisp(values: Ints, strokes: Bools) -> bool:
+    """Whether the values are ids, not blends that only lie against other values."""
+    touching = np.zeros(values.shape, bool)
+    for ids, marked, out in (
+        (values, strokes, touching),
+        (values.T, strokes.T, touching.T),
+    ):
+        differ = (ids[1:] != ids[:-1]) & marked[1:] & marked[:-1]
+        out[1:] |= differ
+        out[:-1] |= differ
+    distinct, counts = np.unique(values[strokes], return_counts=True)
+    which = np.searchsorted(distinct, values[touching])
+    n_blends = np.sum(np.bincount(which, minlength=len(counts)) > 0.9 * counts)
+    return bool(n_blends < max(_FEWEST_BLENDS, len(counts) / 2))
+
+
+def _crisp_ids(raster: Raster, colours: Array, strokes: Bools) -> Ints:
+    if raster.indices is not None:
+        indices = raster.indices.astype(np.int32) * raster.valid
+        # An optimiser's palette has its background anywhere, and its order is chance.
+        if np.bincount(indices.ravel()).argmax() == 0 or strokes.mean() > 0.5:
+            return indices
+    paints, which = np.unique(pack(colours[strokes]), return_inverse=True)
+    ids = np.zeros(strokes.shape, np.int32)
+    ids[strokes] = _ids_of((paints[:, None] >> np.array([16, 8, 0])) & 255, colours)[
+        which
+    ]
+    return ids
+
+
+def _blended_ids(
+    colours: Array, canvas: Array, cores: Bools, strokes: Bools, *, noisy: bool
+) -> Ints:
+    seen, beneath = colours[cores], np.broadcast_to(canvas, colours.shape)[cores]
+    if canvas.ndim == 3 and not _is_flat(seen):
+        if is_grey(beneath[None]):
+            seen, beneath = _pure_hues(seen), np.full_like(beneath, 128)
+        elif not noisy:
+            raise ContentError(
+                "the strokes let the image show through: paint with an opaque brush, "
+                "or save the strokes' layer alone"
+            )
+    paints, found = find_paints(seen, beneath, cores, strokes, noisy=noisy)
+    ids = np.zeros(cores.shape, np.int32)
+    ids[cores] = np.append(0, _ids_of(paints, colours))[found]
+    return ids
+
+
+def _is_flat(colours: Array) -> bool:
+    counts = np.sort(np.unique(pack(colours), return_counts=True)[1])
+    return counts[-_FLAT_COLOURS:].sum() >= _FLAT_SHARE * len(colours)
+
+
+def _pure_hues(colours: Array) -> Array:
+    """Take out the grey that shows through translucent paint."""
+    tint = colours - colours.min(axis=1, keepdims=True)
+    chroma = tint.max(axis=1, keepdims=True)
+    hues = np.rint(tint * (255 / np.maximum(chroma, 1))).astype(np.uint8)
+    return np.where(chroma > NOISE // 2, hues, colours)
+
+
+def _ids_of(paints: Array, colours: Array) -> Ints:
+    """Return the ids of (K, 3) paints; a grey drawing keeps its values."""
+    if not is_grey(colours):
+        return name_paints(paints)
+    values = np.rint(paints[:, 0]).astype(np.int32)
+    return np.where(values > 0, values, 256 if 255 in values else 255)
