@@ -55,7 +55,7 @@ class Row(NamedTuple):
 
 def felzenszwalb(image, scale):
     # Its specks would otherwise outnumber the regions at coarse scales.
-    return segmentation.felzenszwalb(image, scale, sigma=0.8, min_size=2 * scale)
+    return segmentation.felzenszwalb(image, scale, sigma=0.8, min_size=scale)
 
 
 def cut_normalized(image, threshold):
@@ -101,7 +101,7 @@ SETS = {
     "bsds": DataSet(
         "bsds500/images/val", "bsds500/groundTruth/val/{}.mat", read_bsds_truths, 10
     ),
-    "outex": DataSet("outex/images", "outex/labels/{}.png", read_labels, 3),
+    "outex": DataSet("outex/images", "outex/labels/{}.png", read_labels, 5),
 }
 ROWS = {
     name: Row(
@@ -113,19 +113,22 @@ ROWS = {
 } | {
     "higra": Row("Higra watershed by volume", watershed_hierarchy, False),
     "felzenszwalb": Row(
-        "scikit-image `felzenszwalb`", felzenszwalb, False, (100, 200, 400, 800, 1600)
+        "scikit-image `felzenszwalb`",
+        felzenszwalb,
+        False,
+        (100, 200, 300, 450, 700, 1200, 2400),
     ),
     "cut_normalized": Row(
         "scikit-image `cut_normalized` on SLIC",
         cut_normalized,
         True,
-        (1e-8, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1),
+        (1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3),
     ),
     "spectral_clustering": Row(
         f"scikit-learn `spectral_clustering`, at 1/{SPECTRAL_REDUCTION} size",
         spectral_clustering,
         True,
-        (2, 3, 5, 8, 12, 20, 32),
+        (2, 3, 5, 8, 12, 20, 32, 50),
     ),
 }
 

@@ -6,8 +6,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from skimage import metrics, morphology
 
@@ -36,6 +36,11 @@ def alone(*arguments, **options):
     return summarise([score_image(*arguments, **options)])
 
 
+def most_pairs(truth, edges, radius):
+    near = cdist(np.argwhere(truth), np.argwhere(edges)) <= radius
+    return near[linear_sum_assignment(near, maximize=True)].sum()
+
+
 def iou(one, other):
     return (one & other).sum() / (one | other).sum()
 
@@ -55,12 +60,20 @@ def test_thinning_equals_scikit_images(seed, blur):
 def test_matching_is_as_large_as_possible(seed, radius):
     rng = np.random.default_rng(seed)
     truth, edges = (thin(rng.random(SHAPE) < rng.uniform(0.05, 0.4)) for _ in range(2))
-    near = cdist(np.argwhere(truth), np.argwhere(edges)) <= radius
-    most = (maximum_bipartite_matching(sparse.csr_array(near)) >= 0).sum()
+    most = most_pairs(truth, edges, radius)
 
     counts = BoundaryMatcher([truth], radius).count(edges)
 
     assert counts == (most, truth.sum(), most, edges.sum())
+
+
+@seeds
+def test_matching_is_as_large_as_possible_when_chains_of_swaps_are_long(seed):
+    rng = np.random.default_rng(seed)
+    density = np.linspace(0.2, 0.3, 120)
+    truth, edges = (thin(rng.random((70, 120)) < p) for p in (density, density[::-1]))
+
+    assert BoundaryMatcher([truth], 6).count(edges)[0] == most_pairs(truth, edges, 6)
 
 
 def test_each_truth_takes_its_nearest_line():

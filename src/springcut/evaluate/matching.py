@@ -18,6 +18,7 @@ from springcut.core.jit import kernel
 from springcut.evaluate.thinning import thin
 
 _FREE = -1
+_VISITS_PER_PIXEL = 8
 _HOPELESS = np.iinfo(np.int32).max
 
 
@@ -57,12 +58,18 @@ def _pair_nearest_first(
 
 
 @kernel
-def _augment(waiting: Ints, before: Ints, spans: Ints, partner: Ints) -> None:
-    """Give each waiting pixel a partner if a chain of swaps can free one."""
+def _add_short_chains(waiting: Ints, before: Ints, spans: Ints, partner: Ints) -> Ints:
+    """Free a partner for each waiting pixel by the fewest swaps, if any can.
+
+    Return those not yet tried when the budget runs out.
+    """
+    budget = _VISITS_PER_PIXEL * len(partner)
     seen_in = np.full(len(partner), -1, np.int32)
     queue = np.empty(len(partner) + 1, np.int64)
     parent = np.empty(len(partner) + 1, np.int64)
     for search, start in enumerate(waiting):
+        if budget < 0:
+            return waiting[search:]
         head, tail, found = 0, 1, False
         while head < tail and not found:
             pixel = partner[queue[head]] if head else start
@@ -74,6 +81,7 @@ def _augment(waiting: Ints, before: Ints, spans: Ints, partner: Ints) -> None:
                         tail += 1
                         found = partner[other] == _FREE
             head += 1
+        budget -= head
         if found:
             link = tail - 1
             while parent[link]:
@@ -83,6 +91,49 @@ def _augment(waiting: Ints, before: Ints, spans: Ints, partner: Ints) -> None:
         else:  # No later chain can pass through what this search saw.
             for index in range(1, tail):
                 seen_in[queue[index]] = _HOPELESS
+    return waiting[:0]
+
+
+@kernel
+def _first_in_disc(pixel: int, before: Ints, spans: Ints, skip: Ints) -> int:
+    """Return a predicted pixel in reach that `skip` does not lead past, or -1."""
+    for row in range(len(spans)):
+        other = before[pixel + spans[row, 0]]
+        while skip[other] != other:
+            skip[other] = skip[skip[other]]
+            other = skip[other]
+        if other < before[pixel + spans[row, 1]]:
+            return other
+    return -1
+
+
+@kernel
+def _add_long_chains(waiting: Ints, before: Ints, spans: Ints, partner: Ints) -> Ints:
+    """Make one round of disjoint, depth-first searches; return the pixels left over."""
+    skip_seen, skip_taken = np.arange(len(partner) + 1), np.arange(len(partner) + 1)
+    for other in range(len(partner)):
+        skip_taken[other] += partner[other] != _FREE
+    chain, n_left = np.empty(len(partner), np.int64), 0
+    for start in waiting:
+        depth = 0
+        while depth >= 0:
+            pixel = partner[chain[depth - 1]] if depth else start
+            other = _first_in_disc(pixel, before, spans, skip_taken)
+            if other < 0:
+                other = _first_in_disc(pixel, before, spans, skip_seen)
+            if other < 0:
+                depth -= 1
+                continue
+            chain[depth], skip_seen[other] = other, other + 1
+            if partner[other] == _FREE:
+                skip_taken[other] = other + 1
+                break
+            depth += 1
+        for link in range(depth, -1, -1):
+            partner[chain[link]] = partner[chain[link - 1]] if link else start
+        waiting[n_left] = start
+        n_left += depth < 0
+    return waiting[:n_left]
 
 
 class BoundaryMatcher:
@@ -111,10 +162,7 @@ class BoundaryMatcher:
         _count_before(lines, before)
         partners = np.full((len(self._truths), before[-1]), _FREE, np.int64)
         for truth, partner in zip(self._truths, partners, strict=True):
-            waiting = _pair_nearest_first(
-                truth, lines, before, self._spans, self._steps, partner
-            )
-            _augment(waiting, before, self._spans, partner)
+            self._match(truth, lines, before, partner)
         matched = partners != _FREE
         return (
             int(np.count_nonzero(matched)),
@@ -122,3 +170,15 @@ class BoundaryMatcher:
             int(np.count_nonzero(matched.any(axis=0))),
             matched.shape[1],
         )
+
+    def _match(self, truth: Ints, lines: Bools, before: Ints, partner: Ints) -> None:
+        spans = self._spans
+        waiting = _pair_nearest_first(truth, lines, before, spans, self._steps, partner)
+        waiting = _add_short_chains(waiting, before, spans, partner)
+        # Where both maps are dense, one search at a time would take quadratic time.
+        # Pothen and Fan's rounds (1990) do not, if each looks around in a new order.
+        while n_waiting := len(waiting):
+            spans = np.random.default_rng(n_waiting).permutation(spans)
+            waiting = _add_long_chains(waiting, before, spans, partner)
+            if len(waiting) == n_waiting:
+                break
