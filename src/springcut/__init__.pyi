@@ -14,3 +14,4 @@ from .api import region_hierarchy as region_hierarchy
 from .api import segment as segment
 from . import draw as draw
 from . import io as io
+from .cuts.classes import fit_classes as fit_classes

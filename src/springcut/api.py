@@ -12,6 +12,9 @@ from springcut.core.hierarchy import Hierarchy, check_cut
 from springcut.core.image import Image, ImageLike, as_image
 from springcut.core.scene import Scene, as_scene, resize
 from springcut.core.threads import serial_blas
+from springcut.cuts.classes import Appearance, Classes, fit_classes
+from springcut.cuts.markers import as_markers, spread_markers
+from springcut.features.kmeans import nearest_centres
 from springcut.methods import as_method
 from springcut.methods.base import Method, Solution
 
@@ -37,6 +40,13 @@ class Analysis:
             strength = resize(strength, self.scene.shape)
         return np.clip(strength, 0, 1, dtype=np.float32) * self.scene.valid
 
+    def appearance(self) -> Appearance:
+        """Return a small summary of the image's materials, for `fit_classes`."""
+        leaves = self.hierarchy.leaves.ravel()
+        bands = np.moveaxis(self.image.bands, 2, 0)
+        sums = np.stack([np.bincount(leaves, band.ravel())[1:] for band in bands], 1)
+        return Appearance(sums / np.bincount(leaves)[1:, None])
+
     def segment(
         self,
         *,
@@ -45,10 +55,17 @@ class Analysis:
         min_size: int = 1,
         n_classes: int | None = None,
         markers: ArrayLike | None = None,
+        classes: Classes | None = None,
     ) -> Ints:
         """Return labels of shape (H, W). The options are those of `segment`."""
-        if n_classes is not None or markers is not None:
-            raise NotImplementedError
+        if markers is not None:
+            valid = self.scene.valid
+            return spread_markers(as_markers(markers, valid), valid)
+        if n_classes is not None:
+            classes = fit_classes([self.appearance()], n_classes)
+        if classes is not None:
+            ids = nearest_centres(self.appearance().colours, classes.centres) + 1
+            return np.append(0, ids)[self.hierarchy.leaves]
         return self.hierarchy.cut(n_segments=n_segments, level=level, min_size=min_size)
 
 
