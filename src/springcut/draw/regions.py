@@ -17,7 +17,7 @@ _PANEL_BACKGROUND = np.array([226, 230, 236], np.uint8)
 
 
 def overlay(image: ImageLike, labels: ArrayLike) -> Array:
-    """Return the image with each region tinted, and outlined in its own colour.
+    """Return the image with each region tinted in its own colour, and outlined.
 
     Parameters
     ----------
@@ -33,14 +33,18 @@ def overlay(image: ImageLike, labels: ArrayLike) -> Array:
     >>> picture = springcut.draw.overlay(image, springcut.segment(image))
     """
     picture, labels = _picture_and_labels(image, labels)
-    outline = _outline(labels, ceil(sqrt(labels.size) / _PIXELS_PER_LINE_WIDTH))
+    width = ceil(sqrt(labels.size) / _PIXELS_PER_LINE_WIDTH)
+    light, dark = _outlines(labels, width)
 
     def paint(start: int, stop: int) -> None:
-        rows, colours = picture[start:stop], label_colours(labels[start:stop])
-        rows -= rows // 4
-        rows += colours // 4
-        rows[outline[start:stop]] = colours[outline[start:stop]]
+        rows = picture[start:stop]
+        grey = np.asarray(PIL.Image.fromarray(rows).convert("L").convert("RGB"))
+        # The image's own colours are faded, or they would muddy the tints.
+        tints = label_colours(labels[start:stop])
+        rows[:] = rows // 2 + grey // 4 + tints // 4
         rows[labels[start:stop] == 0] = MASKED_GREY
+        rows[dark[start:stop]] //= 3
+        rows[light[start:stop]] = 255
 
     map_blocks(paint, len(labels), max(1, 2**17 // labels.shape[1]))
     return picture
@@ -94,15 +98,15 @@ def _picture_and_labels(image: ImageLike, labels: ArrayLike) -> tuple[Array, Int
     return picture, labels
 
 
-def _outline(labels: Ints, width: int) -> Bools:
-    """Mark the pixels that have another label `width` or fewer steps away."""
-    outline = np.zeros(labels.shape, bool)
-    for values, marks in ((labels, outline), (labels.T, outline.T)):
+def _outlines(labels: Ints, width: int) -> tuple[Bools, Bools]:
+    """Mark `width` pixels before each border, and as many after it."""
+    before, after = np.zeros((2, *labels.shape), bool)
+    for values, one, other in ((labels, before, after), (labels.T, before.T, after.T)):
         differ = values[1:] != values[:-1]
         for step in range(min(width, len(differ))):
-            marks[: -1 - step] |= differ[step:]
-            marks[1 + step :] |= differ[: len(differ) - step]
-    return outline
+            one[: -1 - step] |= differ[step:]
+            other[1 + step :] |= differ[: len(differ) - step]
+    return before, after
 
 
 def _lay_out(panels: dict[str, Array]) -> Array:

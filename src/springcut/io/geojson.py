@@ -65,9 +65,7 @@ def _crs_member(metadata: Mapping[str, Any]) -> str:
 
 
 def _properties(table: Mapping[str, Array]) -> Iterator[dict[str, Any]]:
-    columns = [
-        np.ma.masked_invalid(each).tolist() for each in table.values()
-    ]
+    columns = [np.ma.masked_invalid(each).tolist() for each in table.values()]
     colours = label_colours(table.get("class", table["label"])).tolist()
     for colour, *row in zip(colours, *columns, strict=True):
         found = dict(zip(table, row, strict=True))

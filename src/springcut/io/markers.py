@@ -13,6 +13,7 @@ from springcut.io.paints import (
     name_paints,
     pack,
     stroke_cores,
+    widen_cores,
 )
 from springcut.io.paths import ContentError, PathLike, reading
 from springcut.io.raster import Raster, check_same_size
@@ -28,7 +29,7 @@ def read_markers(path: PathLike, image: ImageLike | None = None) -> Ints:
 
     Grey values and palette indices are kept. Coloured strokes may be on black, on
     white, on transparency or on a copy of `image`, and may have soft edges. Their
-    ids go by the nearest colour: red 1, green 2, blue 3, yellow 4, magenta 5,
+    ids go by hue: red 1, green 2, blue 3, yellow 4, magenta 5,
     cyan 6, orange 7, purple 8, white 9 and black 10.
 
     Examples
@@ -45,6 +46,8 @@ def read_markers(path: PathLike, image: ImageLike | None = None) -> Ints:
             raise ContentError("markers must be grey or RGB")
         if raster.bands.dtype != np.uint8 and is_grey(raster.bands):
             return _deep_ids(raster, image)
+        if raster.indices is not None and _has_palette_ids(raster.indices):
+            return stored_labels(raster)
         colours = _as_rgb(raster.bands)
         return _read_drawing(raster, colours, None if image is None else to_rgb(image))
 
@@ -58,6 +61,11 @@ def _deep_ids(raster: Raster, image: Image | None) -> Ints:
             ids[~same] = np.unique(raster.bands[~same, 0], return_inverse=True)[1] + 1
             return ids
     return stored_labels(raster)
+
+
+def _has_palette_ids(indices: Ints) -> bool:
+    """Whether index 0 is the background; an optimiser's palette is in any order."""
+    return bool(np.mean(indices == 0) > 0.5) and _is_crisp(indices, indices > 0)
 
 
 def _as_rgb(bands: Array) -> Array:
@@ -124,11 +132,8 @@ def _is_crisp(values: Ints, strokes: Bools) -> bool:
 
 
 def _crisp_ids(raster: Raster, colours: Array, strokes: Bools) -> Ints:
-    if raster.indices is not None:
-        indices = raster.indices.astype(np.int32) * raster.valid
-        # An optimiser's palette has its background anywhere, and its order is chance.
-        if np.bincount(indices.ravel()).argmax() == 0 or strokes.mean() > 0.5:
-            return indices
+    if raster.indices is not None and strokes.mean() > 0.5:  # Labels all over.
+        return stored_labels(raster)
     paints, which = np.unique(pack(colours[strokes]), return_inverse=True)
     ids = np.zeros(strokes.shape, np.int32)
     ids[strokes] = _ids_of((paints[:, None] >> np.array([16, 8, 0])) & 255, colours)[
@@ -150,9 +155,10 @@ def _blended_ids(
                 "or save the strokes' layer alone"
             )
     paints, found = find_paints(seen, beneath, cores, strokes, noisy=noisy)
-    ids = np.zeros(cores.shape, np.int32)
-    ids[cores] = np.append(0, _ids_of(paints, colours))[found]
-    return ids
+    numbers = np.zeros(cores.shape, np.uint8)
+    numbers[cores] = found
+    widen_cores(numbers, colours, strokes)
+    return np.append(0, _ids_of(paints, colours)).astype(np.int32)[numbers]
 
 
 def _is_flat(colours: Array) -> bool:

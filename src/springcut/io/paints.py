@@ -1,5 +1,6 @@
 """Recovering the few paints of a drawing from its blended and noisy pixels."""
 
+from colorsys import rgb_to_hsv
 from typing import NamedTuple
 
 import numpy as np
@@ -9,21 +10,13 @@ from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.io.paths import ContentError
 
 NOISE = 40  # How far JPEG may move an 8-bit value.
-# A colour's id is its place here, from 1, so that it is the same in every file.
-NAMED_PAINTS = {
-    "red": (255, 0, 0),
-    "green": (0, 200, 0),
-    "blue": (0, 0, 255),
-    "yellow": (255, 255, 0),
-    "magenta": (255, 0, 255),
-    "cyan": (0, 255, 255),
-    "orange": (255, 128, 0),
-    "purple": (128, 0, 160),
-    "white": (255, 255, 255),
-    "black": (0, 0, 0),
-}
+# The hue in degrees up to which each id holds, so that ids are the same in every file:
+# red, orange, yellow, green, cyan, blue, purple, magenta and red again.
+_HUE_IDS = {15: 1, 45: 7, 72: 4, 165: 2, 200: 6, 260: 3, 290: 8, 340: 5, 360: 1}
+_WHITE_ID, _BLACK_ID = 9, 10
+_GREY_CHROMA = 0.2
 _MOST_SHADES = 32
-_SHADE_RADIUS = 0.2  # Of the greatest contrast between paint and canvas.
+_SHADE_RADIUS = 0.2  # Of the contrast between paint and canvas.
 _CORE, _CORE_WINDOW = 0.9, 7  # A stroke's core has this share of the nearby contrast.
 _SAME_DIRECTION = 0.97  # The cosine between a paint and a thinner coat of it.
 _LEAST_SHARE, _LEAST_NOISY_PIXELS = 0.2, 8
@@ -68,7 +61,7 @@ def find_paints(
     least = np.maximum(_LEAST_SHARE * sizes, _LEAST_NOISY_PIXELS if noisy else 1)
     paints: list[Shade] = []
     found = np.zeros(len(colours), np.int32)
-    for shade in _shades(colours, canvas, cores):
+    for shade in _shades(colours, canvas, cores, NOISE * noisy):
         counts = np.bincount(stroke_of[shade.members], minlength=len(sizes))
         thinned = [n for n, paint in enumerate(paints, 1) if shade.thins(paint)]
         if thinned and not shade.is_solid:
@@ -79,16 +72,28 @@ def find_paints(
     return np.array([paint.colour for paint in paints]).reshape(-1, 3), found
 
 
+def widen_cores(numbers: Ints, colours: Array, strokes: Bools) -> None:
+    """Number the pixels near a core that have its colour, but had less contrast."""
+    nearby = ndimage.maximum_filter(numbers, _CORE_WINDOW) * (strokes & (numbers == 0))
+    for number in range(1, numbers.max() + 1):
+        paint = np.median(colours[numbers == number], axis=0)
+        where = np.flatnonzero(nearby == number)
+        seen = colours[np.unravel_index(where, numbers.shape)]
+        numbers.flat[where[contrast(seen, paint) <= NOISE // 2]] = number
+
+
 def name_paints(paints: Array) -> Ints:
-    """Give (K, 3) colours the ids of the nearest named paints; the rest follow on."""
-    named = np.array(list(NAMED_PAINTS.values()), np.float32)
-    distances = np.linalg.norm(paints[:, None] - named, axis=2)
+    """Give (K, 3) colours ids by hue. Of two alike, the duller is numbered from 11."""
+    chroma = np.ptp(paints, axis=1)
+    hues = [360 * rgb_to_hsv(*paint)[0] for paint in paints.tolist()]
+    wanted = np.take(list(_HUE_IDS.values()), np.searchsorted(list(_HUE_IDS), hues))
+    greys = np.where(paints.max(axis=1) > 127, _WHITE_ID, _BLACK_ID)
+    wanted = np.where(chroma > _GREY_CHROMA * paints.max(axis=1), wanted, greys)
+    boldest = np.argsort(-chroma, kind="stable")
+    taken, firsts = np.unique(wanted[boldest], return_index=True)
     ids = np.zeros(len(paints), np.int32)
-    nearest = distances.argmin(axis=1)
-    by_closeness = np.argsort(distances.min(axis=1), kind="stable")
-    taken, firsts = np.unique(nearest[by_closeness], return_index=True)
-    ids[by_closeness[firsts]] = taken + 1
-    ids[ids == 0] = len(named) + 1 + np.arange(len(paints) - len(taken))
+    ids[boldest[firsts]] = taken
+    ids[ids == 0] = _BLACK_ID + 1 + np.arange(len(paints) - len(taken))
     return ids
 
 
@@ -98,13 +103,14 @@ def pack(colours: Array) -> Ints:
     return (red.astype(np.int32) << 16) | (green.astype(np.int32) << 8) | blue
 
 
-def _shades(colours: Array, canvas: Array, cores: Bools) -> list[Shade]:
+def _shades(colours: Array, canvas: Array, cores: Bools, noise: int) -> list[Shade]:
     """Group pixels around their commonest colours; solid and bold ones come first."""
-    radius = _SHADE_RADIUS * contrast(colours, canvas).max(initial=0)
     _, firsts, which, counts = np.unique(pack(colours), True, True, True)
     groups: list[Bools] = []
     while counts.any() and len(groups) < _MOST_SHADES:
-        near = contrast(colours[firsts], colours[firsts[counts.argmax()]]) <= radius
+        centre = firsts[counts.argmax()]
+        radius = max(noise, _SHADE_RADIUS * contrast(colours[centre], canvas[centre]))
+        near = contrast(colours[firsts], colours[centre]) <= radius
         groups.append((near & (counts > 0))[which])
         counts[near] = 0
     if counts.sum() > 0.01 * len(colours):

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import springcut
+from springcut import draw
+
+RNG = np.random.default_rng(0)
+RGB = RNG.integers(0, 256, (30, 40, 3), np.uint8)
+
+
+def test_label_colours_are_distinct_and_fixed():
+    colours = draw.label_colours(np.arange(101))
+    assert len(np.unique(colours, axis=0)) == 101
+    assert not colours[0].any()
+    np.testing.assert_array_equal(draw.label_colours([[7, 3]]), [colours[[7, 3]]])
+
+
+def test_any_range_is_shown_and_hidden_values_do_not_matter():
+    np.testing.assert_array_equal(draw.to_rgb(RGB), RGB)
+    dim = np.ma.array(RGB / 1000 + 5)
+    dim[:5] = 1e30
+    dim[:5] = np.ma.masked
+    shown = draw.to_rgb(dim)
+    np.testing.assert_allclose(shown[5:], RGB[5:].astype(int), atol=4)
+    assert len(np.unique(shown[:5])) == 1
+
+
+def test_named_bands_are_shown_in_their_colours():
+    names = {"band_names": ["nir", "Blue", "Green", "Red"]}
+    image = springcut.Image(RGB[..., [0, 2, 1, 0]], np.ones((30, 40), bool), names)
+    np.testing.assert_array_equal(draw.to_rgb(image), RGB)
+
+
+def test_overlay_outlines_both_sides_of_a_border_and_tints_the_rest():
+    labels = np.repeat([[1, 2]], 20, axis=1).repeat(30, axis=0)
+    before = RGB.copy()
+    picture = draw.overlay(RGB, labels)
+    assert (picture[:, 19] == 255).all()
+    assert picture[:, 20].max() <= 85
+    grey = (RGB @ [0.299, 0.587, 0.114])[..., None]
+    expected = RGB / 2 + grey / 4 + draw.label_colours(labels) / 4
+    inside = np.r_[:19, 21:40]
+    np.testing.assert_allclose(picture[:, inside], expected[:, inside], atol=2.5)
+    np.testing.assert_array_equal(RGB, before)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 700), (700, 1), (9, 9, 2), (20, 20, 7)])
+def test_odd_images_can_be_drawn(shape):
+    image, labels = RNG.random(shape), RNG.integers(1, 4, shape[:2])
+    assert draw.overlay(image, labels).shape == (*shape[:2], 3)
+    assert draw.region_sheet(image, labels).std() > 0
+
+
+def test_the_sheet_shows_the_largest_regions():
+    labels = np.repeat([[1, 2, 3]], [20, 140, 80], axis=1).repeat(50, axis=0)
+    colours = np.array([[0, 0, 0], [200, 0, 0], [0, 200, 0], [0, 0, 200]], np.uint8)
+    sheet = draw.region_sheet(colours[labels], labels, most=2)
+    shown = [np.sum((sheet == colour).all(axis=2)) for colour in colours[1:]]
+    assert shown == [20 * 50, 2 * 140 * 50, 2 * 80 * 50]
+
+
+def test_labels_of_another_size_are_refused():
+    with pytest.raises(ValueError, match=r"image's shape \(30, 40\)"):
+        draw.overlay(RGB, np.ones((40, 30), int))
