@@ -1,17 +1,46 @@
-"""The lowest normal modes of a graph."""
+"""The lowest normal modes of a graph: the solver's public face."""
 
+from contextlib import suppress
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 from springcut.core.arrays import Floats
+from springcut.core.jit import kernel
 from springcut.core.threads import serial_blas
+from springcut.spectral.dense import dense_modes, laplacian
+from springcut.spectral.level import make_level
+from springcut.spectral.multilevel import multilevel_modes, top_size
+from springcut.spectral.rigid import find_components, rigid_table
+from springcut.spectral.rows import Rows
+from springcut.spectral.subspace import ConvergenceError
+from springcut.spectral.weights import read_weights
+
+_TIGHTEST = 1e-12
+# Up to this many nodes a direct solve is the faster.
+_SMALL = 160
+# float32 is tried first unless the tolerance or the range of degrees is beyond it.
+_SINGLE_TOLERANCE = 1e-4
+_SINGLE_RANGE = 1e-40
+# Steps without progress before float64 takes over, and before it gives up too.
+_SINGLE_PATIENCE, _DOUBLE_PATIENCE = 6, 100
+# Degrees with no reciprocal are lifted by a power of two, which changes no value.
+_SUBNORMAL, _LIFT = 1e-290, 2.0**200
 
 
 class Modes(NamedTuple):
-    """Solutions of (D − W)v = λDv, ascending, the constant mode first."""
+    """Solutions of (D − W)v = λDv, in ascending order, the constant mode first.
+
+    Attributes
+    ----------
+    values : ndarray of float64, shape (K,)
+        The eigenvalues λ, in [0, 2].
+    vectors : ndarray of float64, shape (N, K)
+        One mode a column, with VᵀDV = I and its largest entry positive.
+    residuals : ndarray of float64, shape (K,)
+        The norm of D^(−1/2)·((D − W)v − λDv) for each mode.
+    """
 
     values: Floats
     vectors: Floats
@@ -21,38 +50,83 @@ class Modes(NamedTuple):
 def normal_modes(
     weights: Any, n_modes: int = 16, *, tolerance: float = 0.01, check: bool = True
 ) -> Modes:
-    """Return the min(n_modes, N) lowest modes, D-orthonormal, as columns.
+    """Return the lowest solutions of (D − W)v = λDv, where D holds W's row sums.
 
-    `tolerance` bounds the relative error of the eigenvalues. `check=False` skips the
-    test that the weights are symmetric, finite and non-negative.
+    Parameters
+    ----------
+    weights : sparse array or matrix, or ndarray, of shape (N, N)
+        Symmetric, non-negative affinities W, in any format and real dtype.
+    n_modes : int
+        How many modes, counting the constant one. At most N are returned.
+    tolerance : float
+        The error allowed in each eigenvalue, as a fraction of it (or 1e-14, if that
+        is more). No residual exceeds it either.
+    check : bool
+        False skips the test that the weights are symmetric and non-negative, for
+        callers that built them so.
+
+    Raises
+    ------
+    ValueError
+        If an argument is invalid or, as `ConvergenceError`, the tolerance is not met.
+
+    Notes
+    -----
+    Each connected component adds a mode of eigenvalue 0. A node with no edges is a
+    component, and counts as having degree 1.
+
+    Examples
+    --------
+    >>> from scipy import sparse
+    >>> chain = sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(4, 4))
+    >>> normal_modes(chain, 3).values.round(3)
+    array([0. , 0.5, 1.5])
     """
-    weights = sparse.csr_array(weights, dtype=np.float64)
-    size = weights.shape[0]
-    degree = weights.sum(axis=1)
-    scale = sparse.diags_array(np.where(degree > 0, degree, 1) ** -0.5)
-    matrix = scale @ (sparse.diags_array(degree) - weights) @ scale
-    n_modes = min(n_modes, size)
+    if not isinstance(n_modes, Integral) or n_modes < 1:
+        raise ValueError(f"n_modes must be an integer of at least 1, got {n_modes!r}")
+    if not isinstance(tolerance, Real) or not _TIGHTEST <= tolerance < 1:
+        raise ValueError(f"tolerance must be in [{_TIGHTEST}, 1), got {tolerance!r}")
+    rows, degree = read_weights(weights, check)
+    mass, n_modes = np.where(degree > 0, degree, 1.0), min(int(n_modes), degree.size)
+    lift = _LIFT if mass.min() < _SUBNORMAL else 1.0
+    if lift > 1:
+        rows, mass = rows._replace(data=rows.data * lift), mass * lift
     with serial_blas:
-        if size < max(300, 3 * n_modes):
-            values, vectors = linalg.eigh(
-                matrix.toarray(), subset_by_index=(0, n_modes - 1)
-            )
+        if mass.size <= max(_SMALL, top_size(n_modes)):
+            modes = _solve_directly(rows, mass, n_modes)
         else:
-            factors = splu(
-                (matrix + 1e-8 * sparse.eye_array(size)).tocsc(),
-                permc_spec="MMD_AT_PLUS_A",
-                diag_pivot_thresh=0,
-                options={"SymmetricMode": True},
-            )
-            values, vectors = eigsh(
-                matrix,
-                n_modes,
-                sigma=-1e-8,
-                OPinv=LinearOperator(matrix.shape, factors.solve),
-                v0=np.random.default_rng(0).random(size),
-                tol=tolerance / 100,
-            )
-    residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
-    vectors = scale @ vectors
-    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(n_modes)])
-    return Modes(np.maximum(values, 0), vectors, residuals)
+            modes = _solve_by_levels(rows, mass, n_modes, float(tolerance))
+    _orient(modes.vectors, np.zeros(n_modes), lift**0.5)
+    return modes
+
+
+def _solve_directly(rows: Rows, mass: Floats, n_modes: int) -> Modes:
+    weights, root = rows.to_square(), np.sqrt(mass)[:, None]
+    component = find_components(rows)
+    rigid = rigid_table(component, mass, n_modes)[component]
+    values, vectors = dense_modes(weights, mass, rigid, n_modes)
+    misfit = laplacian(weights) / root @ vectors - root * vectors * values
+    return Modes(values, np.ascontiguousarray(vectors), np.linalg.norm(misfit, axis=0))
+
+
+def _solve_by_levels(rows: Rows, mass: Floats, n_modes: int, tolerance: float) -> Modes:
+    def solve(dtype: type, patience: int) -> Modes:
+        level = make_level(rows, 1 / mass, mass, np.dtype(dtype))
+        return Modes(*multilevel_modes(level, n_modes, tolerance, patience))
+
+    if tolerance >= _SINGLE_TOLERANCE and mass.min() > _SINGLE_RANGE * mass.max():
+        with suppress(ConvergenceError):
+            return solve(np.float32, _SINGLE_PATIENCE)
+    return solve(np.float64, _DOUBLE_PATIENCE)
+
+
+@kernel
+def _orient(vectors: Floats, peak: Floats, gain: float) -> None:
+    """Scale each column by ±gain, so that its largest entry is positive."""
+    for i in range(vectors.shape[0]):
+        for mode in range(peak.size):
+            entry = vectors[i, mode]
+            peak[mode] = entry if abs(entry) > abs(peak[mode]) else peak[mode]
+    for i in range(vectors.shape[0]):
+        for mode in range(peak.size):
+            vectors[i, mode] *= gain if peak[mode] > 0 else -gain

@@ -1,0 +1,183 @@
+"""From a level to a smaller one with nearly the same low modes: smoothed aggregation.
+
+A node joins only a seed that it is strongly tied to. A group that is weakly tied to
+the rest, however small, therefore keeps a seed of its own, and with it its mode.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.jit import kernel
+from springcut.spectral.level import Level, make_level
+from springcut.spectral.rows import HEADROOM, Rows, empty_rows, equal_rows, multiply
+
+# The first four were chosen on pixel and region graphs of BSDS500 train.
+_STRONG = 0.15  # of a node's strongest spring
+_DAMPING = 0.7  # of the Jacobi step that smooths the aggregates' outlines
+_MAX_SOURCES = 4  # coarse nodes that a node is interpolated from
+_LEAST_SHARE = 0.05  # of a node's springs, for an aggregate to be one of those
+# A hub holds this many nodes' worth of its neighbours' springs; the mean is 1.
+_HUB = 2.0
+# Where neighbours share few neighbours, as in expanders, smoothing fills the coarse
+# graph in. Past this growth in entries the aggregates are used as they are.
+_MAX_FILL = 2.5
+
+
+class Transfer(NamedTuple):
+    """The maps between a level and the next coarser one."""
+
+    parent: Ints
+    """Each node's aggregate."""
+    interpolate: Rows
+    """Coarse values to fine ones. Rows sum to 1."""
+    average: Rows
+    """Fine values to coarse ones: the transpose, weighted by mass. Rows sum to 1."""
+
+
+def coarsen(level: Level, n_kept: int) -> tuple[Level, Transfer]:
+    """Return the Galerkin coarse level, in which the `n_kept` loosest nodes survive.
+
+    A weakly tied group ends up as one loose node, which then carries a low mode alone.
+    """
+    is_kept = np.zeros(level.size, bool)
+    is_kept[np.argpartition(level.diagonal, n_kept)[:n_kept]] = True
+    parent, n_coarse = _aggregate(level, is_kept)
+
+    interpolate = _smooth_interpolation(level, parent, n_coarse, is_kept)
+    forces = multiply(level.springs, interpolate, n_coarse, -level.diagonal)
+    if forces.data.size > _MAX_FILL * (level.springs.data.size + level.size):
+        interpolate = equal_rows(parent[:, None], np.ones(level.size, level.dtype))
+        forces = multiply(level.springs, interpolate, n_coarse, -level.diagonal)
+
+    mass = np.zeros(n_coarse)
+    n_shares = int(np.count_nonzero(interpolate.data))
+    average = empty_rows(n_coarse, n_shares, level.dtype)
+    _transpose_by_mass(interpolate, level.mass, mass, average)
+    springs = multiply(average, forces, n_coarse)
+    coarse = make_level(springs, np.ones(n_coarse), mass, level.dtype)
+    return coarse, Transfer(parent, interpolate, average)
+
+
+@kernel
+def _add_seeds(level: Level, order: Ints, lightness: Floats, is_seed: Floats) -> None:
+    """In turn, make a seed of each hub and each node not strongly tied to a seed."""
+    indptr, indices, data = level.springs
+    for i in order:
+        strongest = to_seed = data.dtype.type(0)
+        dependants = 0.0
+        for edge in range(indptr[i], indptr[i + 1]):
+            dependants += data[edge] * lightness[indices[edge]]
+            strongest = max(strongest, data[edge])
+            to_seed = max(to_seed, data[edge] * is_seed[indices[edge]])
+        if to_seed <= _STRONG * strongest or dependants * level.mass[i] > _HUB:
+            is_seed[i] = 1
+
+
+@kernel
+def _join_seeds(
+    springs: Rows, is_seed: Floats, seed: Ints, start: int, stop: int
+) -> None:
+    indptr, indices, data = springs
+    for i in range(start, stop):
+        best, strongest = i, data.dtype.type(0)
+        if not is_seed[i]:
+            for edge in range(indptr[i], indptr[i + 1]):
+                spring = data[edge] * is_seed[indices[edge]]
+                if spring > strongest:
+                    best, strongest = indices[edge], spring
+        seed[i] = best
+
+
+def _aggregate(level: Level, is_kept: Bools) -> tuple[Ints, int]:
+    """Return each node's aggregate, and the number of aggregates."""
+    # Hubs go first, or all their leaves would be seeds. Ranking only by powers of four
+    # leaves the rest in memory order.
+    degree = np.maximum(level.mass * level.stiffness, np.finfo(float).tiny)
+    rank = -np.frexp(degree)[1] // 2
+    order = np.argsort(rank.astype(np.int16), kind="stable")
+    springs, is_seed = level.springs, is_kept.astype(level.dtype)
+    _add_seeds(level, order, 1 / degree, is_seed)
+    seed = np.empty(level.size, np.intp)
+    springs.map_spans(lambda *span: _join_seeds(springs, is_seed, seed, *span))
+    count = np.cumsum(is_seed > 0, dtype=np.uint32)
+    return count[seed] - 1, int(count[-1])
+
+
+@kernel
+def _choose_sources(
+    springs: Rows,
+    parent: Ints,
+    is_kept: Bools,
+    ties: Floats,
+    sources: Ints,
+    shares: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Give each node its own aggregate, then the others that pull on it most."""
+    indptr, indices, data = springs
+    for i in range(start, stop):
+        for slot in range(_MAX_SOURCES):
+            sources[i, slot], shares[i, slot] = parent[i], slot == 0
+        total = 0.0
+        for edge in range(indptr[i], indptr[i] if is_kept[i] else indptr[i + 1]):
+            if data[edge] > 0:
+                ties[parent[indices[edge]]] += data[edge]
+                total += data[edge]
+        if total == 0:
+            continue
+        shares[i, 0] = ties[parent[i]] + total * (1 / _DAMPING - 1)
+        ties[parent[i]] = 0
+        for edge in range(indptr[i], indptr[i + 1]):
+            source, slot = parent[indices[edge]], _MAX_SOURCES - 1
+            tie, ties[source] = ties[source], 0
+            if tie > _LEAST_SHARE * total and tie > shares[i, slot]:
+                while slot > 1 and tie > shares[i, slot - 1]:
+                    sources[i, slot] = sources[i, slot - 1]
+                    shares[i, slot] = shares[i, slot - 1]
+                    slot -= 1
+                sources[i, slot], shares[i, slot] = source, tie
+        total = 0.0
+        for slot in range(_MAX_SOURCES):
+            total += shares[i, slot]
+        for slot in range(_MAX_SOURCES):
+            shares[i, slot] /= total
+
+
+def _smooth_interpolation(
+    level: Level, parent: Ints, n_coarse: int, is_kept: Bools
+) -> Rows:
+    sources = np.empty((level.size, _MAX_SOURCES), np.uint32)
+    shares = np.empty(sources.shape, level.dtype)
+
+    def choose(*span: int) -> None:
+        ties = np.zeros(n_coarse, level.dtype)
+        _choose_sources(level.springs, parent, is_kept, ties, sources, shares, *span)
+
+    level.springs.map_spans(choose)
+    return equal_rows(sources, shares)
+
+
+@kernel
+def _transpose_by_mass(
+    interpolate: Rows, mass: Floats, coarse_mass: Floats, out: Rows
+) -> None:
+    """Share out each node's mass, and fill the rows of `out` from their ends."""
+    indptr, sources, shares = interpolate
+    faintest = HEADROOM * np.finfo(shares.dtype).tiny
+    for i in range(mass.size):
+        for entry in range(indptr[i], indptr[i + 1]):
+            coarse_mass[sources[entry]] += shares[entry] * mass[i]
+            out.indptr[sources[entry]] += shares[entry] > 0
+    for j in range(coarse_mass.size):
+        out.indptr[j + 1] += out.indptr[j]
+    for i in range(mass.size - 1, -1, -1):
+        for entry in range(indptr[i], indptr[i + 1]):
+            j = sources[entry]
+            if shares[entry] > 0:
+                out.indptr[j] -= 1
+                out.indices[out.indptr[j]] = i
+                weight = shares[entry] * mass[i] / coarse_mass[j]
+                out.data[out.indptr[j]] = max(weight, faintest)

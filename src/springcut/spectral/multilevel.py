@@ -1,0 +1,149 @@
+"""The multilevel solver: coarsen, solve at the top, and refine on the way back down."""
+
+import numpy as np
+
+from springcut.core.arrays import Floats
+from springcut.spectral.blocks import apply, block_width, empty_block
+from springcut.spectral.coarsening import Transfer, coarsen
+from springcut.spectral.dense import dense_modes
+from springcut.spectral.level import Level
+from springcut.spectral.multigrid import Cycle, DirectSolve
+from springcut.spectral.rigid import find_components, rigid_table
+from springcut.spectral.rows import multiply
+from springcut.spectral.subspace import ConvergenceError, Subspace
+
+RESOLUTION = 1e-14
+"""Eigenvalues are not told apart more finely than this."""
+
+# Sizes, in block widths.
+_TOP_SIZE = 5
+_KEPT_NODES = 2
+# The V-cycle inverts A + shift, as A is singular. This is of the block's top value.
+_SHIFT = 0.1
+_SLOWEST_RATE = 0.8
+
+
+def search_width(n_modes: int) -> int:
+    """Return how many vectors to carry: spare ones catch modes that change places."""
+    return block_width(n_modes + max(n_modes // 2, 4))
+
+
+def top_size(n_modes: int) -> int:
+    """Return the number of nodes at which coarsening stops."""
+    return _TOP_SIZE * search_width(n_modes)
+
+
+def multilevel_modes(
+    finest: Level, n_modes: int, tolerance: float, patience: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return the values, D-orthonormal vectors and residuals of the lowest modes.
+
+    Gives up after `patience` steps in a row without progress.
+    """
+    levels, transfers = _build_hierarchy(finest, n_modes)
+    components = [find_components(levels[-1].springs)]
+    for transfer in reversed(transfers):
+        components.insert(0, components[0][transfer.parent])
+    table = rigid_table(components[0], finest.mass, n_modes)
+    rigid = [table.take(component, axis=0) for component in components]
+    if table.shape[1] == n_modes:
+        return np.zeros(n_modes), rigid[0], np.zeros(n_modes)
+    if levels[-1].size > top_size(n_modes):
+        raise ValueError("weights must be symmetric, but some edges go only one way")
+
+    subspace = _descend(levels, transfers, rigid, search_width(n_modes))
+    residuals = _converge(subspace, n_modes, tolerance, patience)
+    values, block = subspace.values[:n_modes], subspace.vectors
+    del subspace, levels, transfers  # Their memory is about to be needed.
+    vectors = np.multiply(block[:, :n_modes], table[0, 0], dtype=np.float64)
+    vectors[:, : table.shape[1]] = rigid[0]
+    return values, vectors, residuals
+
+
+def _build_hierarchy(finest: Level, n_modes: int) -> tuple[list[Level], list[Transfer]]:
+    """Coarsen until the graph is small or has fallen into `n_modes` lone nodes."""
+    levels, transfers = [finest], []
+    while (
+        levels[-1].size > top_size(n_modes)
+        and np.count_nonzero(levels[-1].stiffness == 0) < n_modes
+    ):
+        level, transfer = coarsen(levels[-1], _KEPT_NODES * search_width(n_modes))
+        if level.size == levels[-1].size:
+            break
+        levels.append(level)
+        transfers.append(transfer)
+    return levels, transfers
+
+
+def _descend(
+    levels: list[Level], transfers: list[Transfer], rigid: list[Floats], width: int
+) -> Subspace:
+    """Carry the top level's modes to the finest, with one step on each between."""
+    values, vectors = _top_modes(levels[-1], transfers[-1], rigid[-1], width)
+    shift = max(_SHIFT * min(float(values[-1]), 1.0), RESOLUTION)
+    constant, dtype = rigid[0][0, 0], levels[0].dtype
+    vectors = np.ascontiguousarray(vectors / constant, dtype)
+    cycle: Cycle | DirectSolve = DirectSolve(levels[-1], shift, width)
+    for depth in reversed(range(len(transfers))):
+        cycle = Cycle(levels[depth], transfers[depth], cycle)
+        finer = empty_block(levels[depth].size, width, dtype)
+        apply(transfers[depth].interpolate, vectors, finer)
+        subspace = Subspace(cycle, values, finer, rigid[depth] / constant)
+        if depth > 0:
+            subspace.find_corrections()
+            subspace.step()
+        values, vectors = subspace.values, subspace.vectors
+    return subspace
+
+
+def _top_modes(
+    top: Level, transfer: Transfer, rigid: Floats, width: int
+) -> tuple[Floats, Floats]:
+    weights = top.springs.to_square() * top.mass[:, None]
+    # The two halves differ by rounding; the lighter node's is the more exact.
+    rank = np.argsort(np.argsort(top.mass))
+    is_lighter = rank[:, None] < rank
+    weights = np.where(is_lighter, weights, weights.T)
+    # So few nodes need the true overlap of their shapes, not a mass at each point.
+    overlap = multiply(transfer.average, transfer.interpolate, top.size).to_square()
+    overlap = np.sqrt(overlap * overlap.T) + 1e-3 * np.eye(top.size)
+    return dense_modes(weights, top.mass, rigid, width, overlap)
+
+
+def _converge(
+    subspace: Subspace, n_modes: int, tolerance: float, patience: int
+) -> Floats:
+    """Step until the first `n_modes` meet the tolerance, and return their residuals."""
+    subspace.rotate()
+    before, best, n_idle = None, np.inf, 0
+    while n_idle < patience:
+        subspace.find_corrections()
+        values, residuals = subspace.values, subspace.residuals()[:n_modes]
+        errors = estimates = subspace.errors()
+        if before is not None:
+            errors = np.maximum(errors, _still_to_fall(values, estimates, *before))
+        before = values, estimates
+        # A spare mode need only be known to stay above the last wanted one.
+        lowest = np.minimum(values, values[n_modes - 1]) / (1 + tolerance)
+        room = values - lowest + RESOLUTION
+        shortfall = np.max([*(errors / room), *(residuals / tolerance)])
+        if shortfall <= 1:
+            return residuals
+        best, n_idle = (shortfall, 0) if shortfall < 0.99 * best else (best, n_idle + 1)
+        subspace.step()
+    raise ConvergenceError(
+        f"the lowest {n_modes} modes stopped improving at {best:.2g} times the "
+        f"tolerance of {tolerance:g}; try a looser tolerance"
+    )
+
+
+def _still_to_fall(
+    values: Floats, errors: Floats, old_values: Floats, old_errors: Floats
+) -> Floats:
+    """Extend the last step's fall as a geometric series, at the errors' own rate.
+
+    On a graph that the V-cycle suits badly, its estimates are too low but fall at the
+    true rate.
+    """
+    rate = np.minimum(errors / np.maximum(old_errors, RESOLUTION), _SLOWEST_RATE)
+    return (old_values - values) * rate / (1 - rate)

@@ -1,0 +1,146 @@
+"""A block of approximate modes on one level, and the steps that improve it (LOBPCG)."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from springcut.core.arrays import Floats
+from springcut.spectral.blocks import (
+    column_dots,
+    empty_block,
+    inner_products,
+    recombine,
+)
+from springcut.spectral.level import net_force, sweep
+from springcut.spectral.multigrid import Cycle
+
+# A direction with less than this share of its energy outside the others is dropped.
+_DEPENDENT = 1e-5
+# The V-cycle finds only part of an error's energy.
+_SAFETY = 2.0
+
+
+class ConvergenceError(ValueError):
+    """The solver could not reach the tolerance on this graph."""
+
+
+class Subspace:
+    """Approximate modes, of which the first are rigid, exact and never changed.
+
+    Inner products weigh each node by its share of the whole mass, so that entries are
+    near 1 whatever the units of the weights.
+    """
+
+    def __init__(
+        self, cycle: Cycle, values: Floats, vectors: Floats, rigid: Floats
+    ) -> None:
+        self.cycle, self.level = cycle, cycle.level
+        self.values, self.vectors = values, vectors
+        self.n_rigid = rigid.shape[1]
+        mass = self.level.mass
+        self._scale = (np.sqrt(mass) / np.sqrt(mass.sum())).astype(vectors.dtype)
+        self._change, self._change_force = (
+            empty_block(self.level.size, values.size, vectors.dtype) for _ in range(2)
+        )
+        self._n_steps = 0
+        self._rng = np.random.default_rng(0)
+        self._smooth()
+        vectors[:, : self.n_rigid] = rigid
+
+    def _smooth(self) -> None:
+        """Remove the roughness that interpolation leaves."""
+        level, shift = self.level, self.cycle.shift
+        force, halfway = self.cycle.force, self.cycle.scratch
+        np.multiply(self.vectors, (self.values + shift).astype(force.dtype), out=force)
+        sweep(level, shift, force, self.vectors, halfway)
+        sweep(level, shift, force, halfway, self.vectors, backward=True)
+
+    def rotate(self) -> None:
+        """Find the best modes among combinations of the present vectors."""
+        net_force(self.level, self.vectors, self.values, self.cycle.force)
+        self._project([self.vectors], [self.cycle.force])
+
+    def find_corrections(self) -> None:
+        """Leave the residuals in `cycle.force` and their cure in `cycle.motion`."""
+        net_force(self.level, self.vectors, self.values, self.cycle.force)
+        self.cycle.run()
+
+    def residuals(self) -> Floats:
+        """Return the norms of the residuals last found."""
+        return np.sqrt(column_dots(self.cycle.force, self.cycle.force, self._scale))
+
+    def errors(self) -> Floats:
+        """Estimate, from the corrections last found, how far each value is too high.
+
+        An error of energy e, made of modes beyond the block, raises λ by about
+        e·(1 + λ / gap). As the gap closes, that levels off at √(eλ).
+        """
+        energy = column_dots(self.cycle.force, self.cycle.motion, self._scale)
+        energy, gap = _SAFETY * np.abs(energy), self.values[-1] - self.values
+        crowding = (np.sqrt(gap**2 + 4 * energy * self.values) - gap) / 2
+        # Rounding in the last projection may have moved λ off its Rayleigh quotient.
+        drift = np.abs(column_dots(self.cycle.force, self.vectors, self._scale))
+        return np.minimum(energy + crowding, self.values) + drift
+
+    def step(self) -> None:
+        """Find the best modes among the vectors, corrections and previous change."""
+        basis, forces = [self.cycle.motion], [self.cycle.scratch]
+        if self._n_steps > 0:
+            basis.append(self._change)
+            forces.append(self._change_force)
+        for block, force in zip(basis, forces, strict=True):
+            net_force(self.level, block, 0.0, force)
+        self._project([self.vectors, *basis], [self.cycle.force, *forces])
+        self._n_steps += 1
+
+    def _project(self, basis: list[Floats], forces: list[Floats]) -> None:
+        """Rayleigh–Ritz. `forces` are −A·basis, but the first is the residual."""
+        width = self.values.size
+        products = inner_products(basis + forces, len(basis), self._scale)
+        mass, energy = products[:, : len(products)], -products[:, len(products) :]
+        mass = (mass + mass.T) / 2
+        energy[:, :width] += mass[:, :width] * self.values.astype(self.level.dtype)
+        if not np.isfinite(products).all():
+            raise ConvergenceError(
+                "the solve overflowed: the weights span too many orders of magnitude"
+            )
+        self.values, mix = _lowest_combinations(
+            energy, mass, self.cycle.shift, width, self.n_rigid
+        )
+        recombine(basis, mix, self._change)
+        is_lost = ~mix.any(axis=0)
+        if is_lost.any():
+            noise = self._rng.standard_normal((self.level.size, is_lost.sum()))
+            self.vectors[:, is_lost] = noise / self._scale[:, None] / len(noise) ** 0.5
+            self.rotate()
+
+
+def _lowest_combinations(
+    energy: Floats, mass: Floats, shift: float, width: int, n_rigid: int
+) -> tuple[Floats, Floats]:
+    """Solve energy·y = λ·mass·y for the `width` lowest; zeros if there are too few.
+
+    The basis is made orthonormal in energy rather than in mass: there a correction
+    stands well apart from the vectors, however small their eigenvalues.
+    """
+    # In the lower triangle A acted on the smoother vector, with less rounding.
+    stiffness = np.tril(energy + shift * mass)
+    norms = stiffness.diagonal()
+    scale = np.where(norms > 0, norms, np.inf) ** -0.5
+    # Pivoting takes the longest first: the rigid modes, then the other vectors.
+    scale[:width] *= 2
+    scale[:n_rigid] *= 2
+    stiffness *= np.outer(scale, scale)
+    factor, pivots, rank, _ = lapack.dpstrf(stiffness, tol=_DEPENDENT, lower=True)
+    inverse = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
+    used = pivots[:rank] - 1
+    basis = np.zeros((len(mass), rank - n_rigid))
+    basis[used] = inverse[n_rigid:].T * scale[used, None]
+
+    softness, directions = np.linalg.eigh(basis.T @ mass @ basis)
+    best = np.flatnonzero(softness > 0)[::-1][: width - n_rigid]
+    found = slice(n_rigid, n_rigid + best.size)
+    values, mix = np.zeros(width), np.zeros((len(mass), width))
+    mix[:n_rigid, :n_rigid] = np.eye(n_rigid)
+    values[found] = np.maximum(1 / softness[best] - shift, 0)
+    mix[:, found] = basis @ directions[:, best] / np.sqrt(softness[best])
+    return values, mix
