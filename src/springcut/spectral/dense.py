@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from springcut.core.arrays import Floats
+from springcut.core.arrays import Bools, Floats
 
 # An entry of a unit eigenvector below this is mostly rounding error.
 _NOISE = 1e-12
@@ -53,7 +53,7 @@ def _full_driver(overlap: Floats | None) -> str:
     return "evd" if overlap is None else "gvd"
 
 
-def _follow_neighbours(vectors: Floats, is_noise: Floats, weights: Floats) -> None:
+def _follow_neighbours(vectors: Floats, is_noise: Bools, weights: Floats) -> None:
     """Replace entries that the solve cannot resolve by their neighbours' mean."""
     ties = np.maximum(weights, 0)
     totals = ties.sum(axis=1, keepdims=True)
