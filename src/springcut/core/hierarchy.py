@@ -111,10 +111,14 @@ class Hierarchy:
         n_segments: int | None = None,
         level: float | None = None,
         min_size: int = 1,
+        areas: Ints | None = None,
     ) -> Ints:
-        """Return the label that `cut` gives to each leaf; entry 0 is 0."""
+        """Return the label that `cut` gives to each leaf; entry 0 is 0.
+
+        `areas` are the leaves' sizes, where `leaves` only stands in for their image.
+        """
         check_cut(n_segments, level, min_size)
-        optional = np.flatnonzero(self._joins_large_regions(min_size))
+        optional = np.flatnonzero(self._joins_large_regions(min_size, areas))
         if n_segments is None:
             level = self.default_level if level is None else level
             undone = optional[self.levels[optional] > level]
@@ -153,25 +157,30 @@ class Hierarchy:
                 np.maximum(corners, cracks, out=corners)
         return contours
 
-    def on_leaves(self, labels: Ints, leaves: Ints) -> "Hierarchy":
+    def on_leaves(
+        self, labels: Ints, leaves: Ints, pairs: Ints | None = None
+    ) -> "Hierarchy":
         """Return this tree over redrawn leaves.
 
         `leaves` are connected and numbered from 1, and `labels[leaf]` is the present
         leaf that each stands for. They may have moved, split, gone or been enlarged.
+        `pairs` are those that touch, if that is known already.
         """
-        pairs, _ = touching_pairs(leaves)
+        pairs = touching_pairs(leaves)[0] if pairs is None else pairs
         joining = self.joining_merges(labels[pairs])
         order = np.argsort(joining, kind="stable")
         levels = np.concatenate([self.levels, [1, 0]])[joining[order]]
         return self.from_borders(leaves, pairs[order], levels, self.default_level)
 
-    def _joins_large_regions(self, min_size: int) -> Ints:
+    def _joins_large_regions(self, min_size: int, areas: Ints | None) -> Ints:
         """Mark the merges whose two sides both have at least `min_size` pixels."""
         large = np.ones(len(self.merges), np.int8)
         if min_size > 1:
             from scipy.cluster.hierarchy import DisjointSet  # Slow to import.
 
-            area = np.bincount(self.leaves.ravel()).tolist()
+            area = (
+                np.bincount(self.leaves.ravel()) if areas is None else areas
+            ).tolist()
             sets = DisjointSet(range(self.n_leaves + 1))
             for index, (a, b) in enumerate(self.merges.tolist()):
                 sides = area[sets[a]], area[sets[b]]

@@ -67,6 +67,8 @@ def as_image(
         pixels, metadata = _channels_last(image.pixels, -1), image.metadata
         valid = _as_mask(image.valid, pixels.shape[:2]).copy()
     else:
+        if is_dask(image):
+            image = _computed(image, channel_axis)
         pixels, metadata = _channels_last(np.asanyarray(image), channel_axis), {}
         valid = np.ones(pixels.shape[:2], bool)
     if np.ma.is_masked(pixels):
@@ -79,7 +81,33 @@ def as_image(
     return Image(pixels, valid, metadata)
 
 
+def is_dask(image: object) -> bool:
+    """Whether this is a Dask array, without importing Dask."""
+    return type(image).__module__.startswith("dask.array.")
+
+
+def _computed(lazy: Any, channel_axis: int | None) -> Array:
+    """Return a Dask array's values, unless its shape alone is past the limits."""
+    try:
+        _channels_last(lazy, channel_axis)
+    except TooLargeError as error:
+        raise TooLargeError(
+            f"{error}. Past them, only `segment` takes a Dask array, with the method "
+            "'auto' and without classes or markers"
+        ) from None
+    return lazy.compute()
+
+
 def _channels_last(pixels: Array, channel_axis: int | None) -> Array:
+    pixels = orient_bands(pixels, channel_axis)
+    check_size(*(*pixels.shape, 1)[:3])
+    return pixels
+
+
+def orient_bands(pixels: Array, channel_axis: int | None) -> Array:
+    """Check the type and axes of a NumPy or Dask array, and put its bands last."""
+    if np.isnan(pixels.shape).any():
+        raise ValueError("image has an unknown shape: call its compute_chunk_sizes()")
     if pixels.dtype.kind not in "buif":
         hint = "; use read_image for a file" if pixels.ndim == 0 else ""
         raise ValueError(f"image must hold real numbers, got {pixels.dtype}{hint}")
@@ -94,7 +122,6 @@ def _channels_last(pixels: Array, channel_axis: int | None) -> Array:
             f"image of shape {pixels.shape} seems to have its bands first: pass "
             "channel_axis=0, or channel_axis=-1 if they really are last"
         )
-    check_size(*np.atleast_3d(pixels).shape)
     return pixels
 
 

@@ -11,7 +11,7 @@ from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.core.image import Image, ImageLike, as_image
 from springcut.core.threads import map_blocks, map_items
 
-_SAMPLE_PIXELS = 2**18
+SAMPLE_PIXELS = 2**18
 _HOT_PIXELS = 8  # This many extreme values never set the range.
 _TAIL = 0.002  # Nor does this share stretch it by more than _REACH of the rest.
 _REACH = 0.75
@@ -72,7 +72,7 @@ class Exposure:
                 np.divide(steps, _STEPS, out=values[start:stop], casting="same_kind")
 
         map_blocks(scale, height, max(1, 2**16 // values[0].size))
-        _fill_gaps(values, valid)
+        fill_gaps(values, valid)
         return values
 
 
@@ -137,13 +137,11 @@ def as_scene(
     return Scene(exposure.apply(image.bands, image.valid), image.valid, exposure)
 
 
-def sample_pixels(image: Image, count: int = _SAMPLE_PIXELS) -> Array:
+def sample_pixels(image: Image, count: int = SAMPLE_PIXELS) -> Array:
     """Return about `count` valid pixels as (N, bands), always the same ones."""
     where = np.flatnonzero(image.valid)
     if len(where) > count:
-        where = where[
-            np.sort(np.random.default_rng(0).integers(len(where), size=count))
-        ]
+        where = where[sample_places(len(where), count)]
         # A sample of a nearly blank image may miss the one thing in it.
         hidden = ~image.valid[..., None] if not image.valid.all() else np.ma.nomask
         seen = np.ma.array(image.bands, mask=np.broadcast_to(hidden, image.bands.shape))
@@ -153,14 +151,22 @@ def sample_pixels(image: Image, count: int = _SAMPLE_PIXELS) -> Array:
     return image.bands[np.divmod(where, image.valid.shape[1])]
 
 
+def sample_places(size: int, count: int = SAMPLE_PIXELS) -> Ints:
+    """Return `count` ascending indices below `size`, or all; always the same ones."""
+    if size <= count:
+        return np.arange(size)
+    return np.sort(np.random.default_rng(0).integers(size, size=count))
+
+
 def resize(
     plane: Array,
     shape: tuple[int, int],
     method: PIL.Image.Resampling = PIL.Image.Resampling.LANCZOS,
+    box: tuple[float, float, float, float] | None = None,
 ) -> Floats:
-    """Return one plane resampled to `shape`, as float32."""
+    """Return one plane, or its (left, top, right, bottom), as float32 of `shape`."""
     picture = PIL.Image.fromarray(np.ascontiguousarray(plane, np.float32))
-    return np.array(picture.resize(shape[::-1], method))
+    return np.array(picture.resize(shape[::-1], method, box))
 
 
 def _robust_range(ordered: Floats) -> tuple[Floats, Floats]:
@@ -174,7 +180,7 @@ def _robust_range(ordered: Floats) -> tuple[Floats, Floats]:
     return np.where(blank, ordered[:, 0], low), np.where(blank, ordered[:, -1], high)
 
 
-def _fill_gaps(values: Floats, valid: Bools) -> None:
+def fill_gaps(values: Floats, valid: Bools) -> None:
     """Mirror valid pixels into the gaps, so that a mask adds no edge or texture."""
     if not valid.any():
         values[:] = 0

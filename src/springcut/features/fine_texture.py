@@ -19,10 +19,23 @@ _LEAST_SHARE = 0.03  # in this share of the image.
 _BLOCK_VALUES = 2**17
 
 
-def fine_amplitudes(full: Scene, shape: tuple[int, int]) -> Floats:
-    """Return (h, w, n) amplitudes: four directions in each octave lost at `shape`."""
+def lost_octaves(full_shape: tuple[int, int], shape: tuple[int, int]) -> int:
+    """Count the octaves of detail that reduction to `shape` loses."""
+    side, count = max(full_shape), 0
+    while side >= _LEAST_FACTOR * max(shape):
+        side, count = round(side / 2), count + 1
+    return count
+
+
+def fine_amplitudes(
+    full: Scene, shape: tuple[int, int], n_octaves: int | None = None
+) -> Floats:
+    """Return (h, w, n) amplitudes: four directions in each octave lost at `shape`.
+
+    A tile is given the `n_octaves` of its whole image.
+    """
     planes: list[Floats] = []
-    while max(full.shape) >= _LEAST_FACTOR * max(shape):
+    for _ in range(lost_octaves(full.shape, shape) if n_octaves is None else n_octaves):
         planes += map_items(partial(_amplitude, full.values, shape), _DIRECTIONS)
         full = full.reduced(2)
     return np.dstack(planes) if planes else np.empty((*shape, 0), np.float32)

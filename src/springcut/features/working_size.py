@@ -1,10 +1,15 @@
 """The size at which the default method looks at a large image."""
 
+from collections.abc import Callable
+
+from springcut.core.image import MAX_PIXELS
 from springcut.core.scene import Scene, resize
 
 _MOST_PIXELS = 360_000
 _SOFT_PIXELS = 154_400  # The size of the photographs that the filters were fitted on.
 _SHARP_RATIO = 0.55  # Sharp photographs are near 0.7, and enlarged ones below 0.5.
+# Past the limit for working in memory, the working size grows with the image.
+GREATEST_REDUCTION = (MAX_PIXELS / _MOST_PIXELS) ** 0.5
 
 
 def working_scene(scene: Scene) -> Scene:
@@ -12,11 +17,15 @@ def working_scene(scene: Scene) -> Scene:
 
     A soft or enlarged picture is thus seen much as a small sharp copy would be.
     """
-    size = scene.valid.size
-    small = scene.reduced((size / _MOST_PIXELS) ** 0.5)
+    return choose_reduction(scene.valid.size, scene.reduced)
+
+
+def choose_reduction(size: int, reduced: Callable[[float], Scene]) -> Scene:
+    """Return the working scene of `size` pixels, given a way to reduce by a factor."""
+    small = reduced((size / _MOST_PIXELS) ** 0.5)
     if size < 1.5 * _MOST_PIXELS or _is_sharp(small):
         return small
-    return scene.reduced((size / _SOFT_PIXELS) ** 0.5)
+    return reduced((size / _SOFT_PIXELS) ** 0.5)
 
 
 def _is_sharp(scene: Scene) -> bool:

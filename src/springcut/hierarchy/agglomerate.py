@@ -94,10 +94,15 @@ class Agglomeration:
             threshold = max(threshold, float(chances.min())) + _RISE
             self.merge_round(chances, threshold)
 
-    def hierarchy(self, leaves: Ints, default_level: float) -> Hierarchy:
-        """Return the tree of the merges so far, over the label image `leaves`."""
+    def hierarchy(
+        self, leaves: Ints, default_level: float, pairs: Ints | None = None
+    ) -> Hierarchy:
+        """Return the tree of the merges so far, over the label image `leaves`.
+
+        `pairs` are the leaves that touch, if that is known already.
+        """
         merges, levels = np.concatenate(self.merges), np.concatenate(self.levels)
         order = np.argsort(levels, kind="stable")
         tree = Hierarchy(leaves, merges[order], levels[order], default_level)
         # The leaves that stand for two sides need not touch, but a tree's must.
-        return tree.on_leaves(np.arange(tree.n_leaves + 1), leaves)
+        return tree.on_leaves(np.arange(tree.n_leaves + 1), leaves, pairs)

@@ -111,31 +111,49 @@ def enlarge_hierarchy(tree: Hierarchy, small: Scene, full: Scene) -> Hierarchy:
     if small.shape == full.shape:
         return tree
     rows, cols = (
-        (np.arange(many) + 0.5) * few / many - 0.5
+        working_positions(np.arange(many), few, many)
         for few, many in zip(small.shape, full.shape, strict=True)
     )
     labels = enlarge_labels(
         tree.leaves, tree.groups(), small.values, full.values, rows, cols
     )
     labels *= full.valid
-    parts = connected_regions(labels)
-    source = np.zeros(parts.max() + 1, np.int32)
-    source[parts] = labels
-    area = np.bincount(parts.ravel())
-    largest = np.zeros(tree.n_leaves + 1, area.dtype)
-    np.maximum.at(largest, source, area)
-    cell = full.valid.size / small.valid.size
-    stray = area < np.clip(largest[source], cell / 2, _STRAY_CELLS * cell)
+    parts, source, area = split_parts(labels)
+    stray = find_strays(source, area, full.valid.size / small.valid.size)
     kept, leaf = np.unique(adopt_strays(parts, stray), return_inverse=True)
     return tree.on_leaves(source[kept], leaf.astype(np.int32)[parts])
 
 
+def working_positions(pixels: Ints, few: int, many: int) -> Floats:
+    """Return where these of `many` full pixels lie among `few` working pixels."""
+    return (pixels + 0.5) * few / many - 0.5
+
+
+def split_parts(labels: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return the image of connected parts, and each part's label and area."""
+    parts = connected_regions(labels)
+    source = np.zeros(parts.max() + 1, np.int32)
+    source[parts] = labels
+    return parts, source, np.bincount(parts.ravel())
+
+
+def find_strays(source: Ints, area: Ints, cell: float) -> Bools:
+    """Mark the crumbs among the parts of leaves; `cell` is a working pixel's area."""
+    largest = np.zeros(source.max() + 1, area.dtype)
+    np.maximum.at(largest, source, area)
+    return area < np.clip(largest[source], cell / 2, _STRAY_CELLS * cell)
+
+
 def adopt_strays(parts: Ints, stray: Bools) -> Ints:
     """Return each part's owner: itself or, if stray, whoever it touches most."""
-    owner, stray = np.arange(len(stray)), stray.copy()
     if not stray.any():
-        return owner
-    pairs, length = touching_pairs(parts)
+        return np.arange(len(stray))
+    return adopt_across(*touching_pairs(parts), stray)
+
+
+def adopt_across(pairs: Ints, length: Ints, stray: Bools) -> Ints:
+    """Do as `adopt_strays`, given the pairs that touch and their borders' lengths."""
+    owner, stray = np.arange(len(stray)), stray.copy()
     pairs = pairs[np.argsort(-length, kind="stable")]
     pairs = np.stack([pairs, pairs[:, ::-1]], axis=1).reshape(-1, 2)
     while len(offers := pairs[stray[pairs[:, 0]] & ~stray[pairs[:, 1]]]):

@@ -9,10 +9,11 @@ import numpy as np
 
 from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.scene import Scene
+from springcut.core.threads import map_items
 from springcut.cuts.shaking import shaken
-from springcut.features.bands import BandMix
-from springcut.features.fine_texture import fine_amplitudes, fine_bands, hides_texture
-from springcut.features.network import filter_responses
+from springcut.features.fine_texture import fine_amplitudes
+from springcut.features.network import Responses, filter_responses
+from springcut.features.views import ViewMix
 from springcut.features.working_size import working_scene
 from springcut.graph.basins import drainage_basins
 from springcut.graph.border_cues import border_chances
@@ -20,9 +21,12 @@ from springcut.graph.regions import RegionGraph, region_graph
 from springcut.hierarchy.agglomerate import Agglomeration, Judge
 from springcut.hierarchy.enlarge import enlarge_hierarchy
 from springcut.methods.base import Method, Solution
+from springcut.methods.patchwork import Window, within
+from springcut.methods.tiles import Piece, Tiling
 
 _PATCH_AREA = 400
 _PATCH_LEVELS = (0.04, 0.08, 0.12)
+_MOST_AT_ONCE = 2_000_000  # Working pixels; their filter maps take a gigabyte.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +49,8 @@ class Auto(Method):
         """Find the nested regions and the soft boundaries."""
         weights = fitted_weights()
         small = scene.reduced(self.detail) if self.detail else working_scene(scene)
-        leaves, boundary, graph = survey(views_of(small, scene), small.valid, weights)
+        look = survey if small.valid.size <= _MOST_AT_ONCE else survey_in_tiles
+        leaves, boundary, graph = look(views_of(small, scene), small.valid, weights)
         merging = Agglomeration.start(graph)
         merge_all(merging, partial(border_chances, weights=weights))
         tree = merging.hierarchy(leaves, float(weights["default_level"]))
@@ -54,23 +59,43 @@ class Auto(Method):
 
 def views_of(small: Scene, full: Scene) -> list[Floats]:
     """Return the views of a reduced scene, with one for any texture that it lost."""
-    mix = BandMix.measure(small.values, small.valid, small.is_colour)
-    views = mix.apply(small.values)
     amplitudes = fine_amplitudes(full, small.shape)
-    if amplitudes.size and hides_texture(small, amplitudes):
-        bands = fine_bands(amplitudes)
-        views.append(BandMix.measure(bands, small.valid, False).apply(bands)[0])
-    return views
+    return ViewMix.measure(small, amplitudes).apply(small.values, amplitudes)
 
 
 def survey(
     views: Sequence[Floats], valid: Bools, weights: Mapping[str, Floats]
 ) -> tuple[Ints, Floats, RegionGraph]:
     """Return the small regions of an image, its boundary chances and its graph."""
+    leaves, boundary, cues = find_basins(views, valid, weights)
+    return leaves, boundary, region_graph(leaves, boundary, views, cues)
+
+
+def find_basins(
+    views: Sequence[Floats], valid: Bools, weights: Mapping[str, Floats]
+) -> tuple[Ints, Floats, list[Responses]]:
+    """Filter every view; return the basins, the boundary chances and the responses."""
     cues = [filter_responses(view, weights) for view in views]
     boundary = np.max([responses.boundary for responses in cues], axis=0)
-    leaves = drainage_basins(boundary, valid)
-    return leaves, boundary, region_graph(leaves, boundary, views, cues)
+    return drainage_basins(boundary, valid), boundary, cues
+
+
+def survey_in_tiles(
+    views: Sequence[Floats], valid: Bools, weights: Mapping[str, Floats]
+) -> tuple[Ints, Floats, RegionGraph]:
+    """Do as `survey` does, with the filter maps of only one tile for each thread."""
+    tiling, boundary = Tiling(valid.shape), np.empty(valid.shape, np.float32)
+    judge = partial(border_chances, weights=weights)
+
+    def survey_tile(tile: Window) -> Piece:
+        window = tiling.with_halo(tile)
+        seen = [view[window] for view in views]
+        basins, chances, cues = find_basins(seen, valid[window], weights)
+        boundary[tile] = chances[within(tile, window)]
+        return tiling.cut_out(tile, basins, chances, seen, cues, judge)
+
+    leaves, graph = tiling.join(map_items(survey_tile, tiling.grid.windows), judge)
+    return leaves.read(), boundary, graph
 
 
 def merge_all(merging: Agglomeration, judge: Judge) -> None:

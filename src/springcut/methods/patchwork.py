@@ -1,0 +1,170 @@
+"""Grids of windows, and label images that are held one compressed window at a time."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+from typing import TypeAlias, TypeVar
+
+import imagecodecs
+import numpy as np
+
+from springcut.core.arrays import Array, Ints
+
+Window: TypeAlias = tuple[slice, slice]
+Line = TypeVar("Line")
+
+
+def whole(shape: Sequence[int]) -> Window:
+    """Return the window that covers an image."""
+    return slice(0, shape[0]), slice(0, shape[1])
+
+
+def shape_of(window: Window) -> tuple[int, int]:
+    """Return a window's height and width."""
+    rows, cols = window
+    return rows.stop - rows.start, cols.stop - cols.start
+
+
+def padded(window: Window, margin: int, shape: Sequence[int]) -> Window:
+    """Return a window with a margin, as far as the image reaches."""
+    rows, cols = (
+        slice(max(part.start - margin, 0), min(part.stop + margin, side))
+        for part, side in zip(window, shape, strict=True)
+    )
+    return rows, cols
+
+
+def within(window: Window, outer: Window) -> Window:
+    """Return the index of their overlap in an array that holds `outer`."""
+    rows, cols = (
+        slice(max(part.start - to.start, 0), min(part.stop, to.stop) - to.start)
+        for part, to in zip(window, outer, strict=True)
+    )
+    return rows, cols
+
+
+def rims(values: Array) -> list[Array]:
+    """Return copies of the top, bottom, left and right lines."""
+    return [
+        line.copy() for line in (values[0], values[-1], values[:, 0], values[:, -1])
+    ]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Windows side by side, given by their edges and numbered in reading order."""
+
+    rows: tuple[int, ...]
+    cols: tuple[int, ...]
+
+    @classmethod
+    def over(cls, window: Window, most: int, multiple: int = 1) -> "Grid":
+        """Split a window evenly, in steps of `multiple`, into sides up to `most`."""
+        edges = []
+        for part in window:
+            length = part.stop - part.start
+            count = -(-length // most)
+            step = -(-length // (count * multiple)) * multiple
+            edges.append((*range(part.start, part.stop, step), part.stop))
+        return cls(*edges)
+
+    @property
+    def windows(self) -> list[Window]:
+        """Every window."""
+        spans = product(pairwise(self.rows), pairwise(self.cols))
+        return [(slice(*rows), slice(*cols)) for rows, cols in spans]
+
+    def seams(self, lines: Sequence[Sequence[Line]]) -> Iterator[tuple[Line, Line]]:
+        """Yield the pairs that face each other among the windows' `rims`, if any."""
+        n_cols = len(self.cols) - 1
+        for index, first in enumerate(lines):
+            for other, side, exists in (
+                (index + 1, 3, (index + 1) % n_cols > 0),
+                (index + n_cols, 1, index + n_cols < len(lines)),
+            ):
+                if exists and first and (second := lines[other]):
+                    yield first[side], second[side - 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """The labels of one window: small compressed numbers, and what each stands for."""
+
+    data: bytes
+    dtype: str
+    names: Ints
+
+    @classmethod
+    def of(cls, labels: Ints) -> "Packed":
+        """Compress labels that are numbered from 0 without many gaps."""
+        most = int(labels.max())
+        small = np.ascontiguousarray(labels, np.min_scalar_type(most))
+        data = imagecodecs.zstd_encode(small.tobytes(), level=1)
+        # The copy lets go of the encoder's buffer, which is as large as the labels.
+        return cls(bytes(memoryview(data)), small.dtype.str, np.arange(most + 1))
+
+    def renamed(self, table: Ints) -> "Packed":
+        """Return these with each label i replaced by `table[i]`."""
+        return replace(self, names=table[self.names].astype(np.int32))
+
+    def read(self, shape: tuple[int, int], index: Window) -> Ints:
+        """Return part of the labels, given the shape of them all."""
+        small = np.frombuffer(imagecodecs.zstd_decode(self.data), self.dtype)
+        return self.names[small.reshape(shape)[index]]
+
+
+@dataclass(frozen=True, eq=False)
+class Patchwork:
+    """A label image of any size, in a few hundredths of a byte for each pixel."""
+
+    grid: Grid
+    patches: Sequence[Packed]
+
+    @classmethod
+    def numbered(cls, grid: Grid, patches: Sequence[Packed]) -> "Patchwork":
+        """Number on through patches that each count from 1; 0 stays."""
+        count, renamed = 0, []
+        for patch in patches:
+            table = np.append(0, count + np.arange(1, patch.names.max() + 1))
+            renamed.append(patch.renamed(table))
+            count += len(table) - 1
+        return cls(grid, renamed)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Height and width."""
+        return self.grid.rows[-1], self.grid.cols[-1]
+
+    @property
+    def highest(self) -> int:
+        """The highest label."""
+        return max(int(patch.names.max()) for patch in self.patches)
+
+    def renamed(self, table: Ints) -> "Patchwork":
+        """Return the image with each label i replaced by `table[i]`."""
+        return Patchwork(self.grid, [patch.renamed(table) for patch in self.patches])
+
+    def around(self, window: Window) -> "Patchwork":
+        """Return only the patches that reading this window needs."""
+        edges = self.grid.rows, self.grid.cols
+        rows, cols = (
+            range(bisect_right(each, part.start) - 1, bisect_left(each, part.stop))
+            for each, part in zip(edges, window, strict=True)
+        )
+        grid = Grid(
+            edges[0][rows.start : rows.stop + 1], edges[1][cols.start : cols.stop + 1]
+        )
+        n_cols = len(edges[1]) - 1
+        return Patchwork(
+            grid, [self.patches[row * n_cols + col] for row in rows for col in cols]
+        )
+
+    def read(self, window: Window | None = None) -> Ints:
+        """Return the labels in a window of explicit bounds, or all of them."""
+        window = window or whole(self.shape)
+        near, labels = self.around(window), np.empty(shape_of(window), np.int32)
+        for place, patch in zip(near.grid.windows, near.patches, strict=True):
+            part = patch.read(shape_of(place), within(window, place))
+            labels[within(place, window)] = part
+        return labels
