@@ -116,13 +116,13 @@ ROWS = {
         "scikit-image `felzenszwalb`",
         felzenszwalb,
         False,
-        (100, 200, 300, 450, 700, 1200, 2400),
+        (50, 100, 200, 300, 450, 700, 1200, 2400),
     ),
     "cut_normalized": Row(
         "scikit-image `cut_normalized` on SLIC",
         cut_normalized,
         True,
-        (1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3),
+        (1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3),
     ),
     "spectral_clustering": Row(
         f"scikit-learn `spectral_clustering`, at 1/{SPECTRAL_REDUCTION} size",
@@ -175,6 +175,14 @@ def run_row(row_name, data, set_name, files, n_workers):
         return dict(zip([file.stem for file in files], results, strict=True))
 
 
+def name_scale(row, threshold):
+    if not row.scales:
+        return f"{threshold:.2f}"
+    scale = row.scales[round(threshold) - 1]
+    at_an_end = scale in (row.scales[0], row.scales[-1])
+    return f"{scale:g}" + " (end of sweep)" * at_an_end
+
+
 def print_table(title, kept, files):
     """Show each kept row that has been run on all of `files`."""
     header = ["Method", *COLUMNS.values(), "Seconds", "Best scale (F, covering)"]
@@ -185,10 +193,8 @@ def print_table(title, kept, files):
         scores, seconds = zip(*(results[file.stem] for file in files), strict=True)
         row, summary = ROWS[name], summarise(scores)
         cells = [f"{getattr(summary, key):.3f}" for key in COLUMNS]
-        best = [summary.ods_thresholds[key] for key in ("f", "covering")]
-        if row.scales:
-            best = [row.scales[round(position) - 1] for position in best]
-        cells += [f"{np.mean(seconds):.2f}", ", ".join(f"{x:.4g}" for x in best)]
+        best = [name_scale(row, summary.ods_thresholds[k]) for k in ("f", "covering")]
+        cells += [f"{np.mean(seconds):.2f}", ", ".join(best)]
         print(f"| {row.title} | {' | '.join(cells)} |")
 
 

@@ -148,6 +148,8 @@ def _read_truths(path: Path, ignore: int | str | None) -> list[Ints]:
     if ignore is None:
         return truths
     if isinstance(ignore, str):
+        if is_matlab:
+            raise ValueError(f"{path} has no colours: give the value to ignore")
         return [np.where(_has_colour(path, ignore), _IGNORED, truths[0])]
     if ignore != 0 and not is_matlab and _is_colour_coded(path):
         raise ValueError(

@@ -65,7 +65,7 @@ def _look(values: Array) -> str:
     """Labels fill areas or count up from 0 or 1; boundaries are lines or shading."""
     whole = values.astype(np.int32)
     area = np.bincount(whole.ravel())
-    n_values, counts_up = np.count_nonzero(area), area[1:].all()
+    n_values, counts_up = int(np.count_nonzero(area)), area[1:].all()
     on_black = area[0] > whole.size / 2
     inside = ~label_edges(whole) & ~label_edges(whole[::-1, ::-1])[::-1, ::-1]
     solid_share = inside[whole != area.argmax()].mean()
