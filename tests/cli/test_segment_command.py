@@ -245,14 +245,18 @@ def test_masks_are_matched_by_name_and_subfolder(folder):
 
 
 def test_painted_markers_give_their_ids_and_fractions():
-    materials = stripes("a.png", (0, 1, 0), (16, 32, 16))
-    painted = np.array(PIL.Image.open("a.png"))
-    painted[10:40, [5, 6, 55, 56]], painted[10:40, 30:33] = (0, 0, 255), (255, 255, 0)
+    stripes("a.png", (0, 1, 0), (16, 32, 16))
+    image, markers = springcut.read_image("a.png"), np.zeros((48, 64), int)
+    markers[10:40, [5, 6, 55, 56]], markers[10:40, 30:33] = 3, 4
+    painted = image.pixels.copy()
+    painted[markers == 3], painted[markers == 4] = (0, 0, 255), (255, 255, 0)
     PIL.Image.fromarray(painted).save("strokes.png")
-    assert "class 4" in run(
-        "segment a.png -o out --markers strokes.png --save labels,csv"
-    )
-    assert np.mean(read_labels("out/a.labels.png") == materials + 3) > 0.97
+
+    output = run("segment a.png -o out --markers strokes.png --save labels,csv")
+
+    expected = springcut.segment(image, markers=markers)
+    np.testing.assert_array_equal(read_labels("out/a.labels.png"), expected)
+    assert f"{np.mean(expected == 4):.1%}" in output
     assert [row["class"] for row in rows("out/a.regions.csv")] == ["3", "4", "3"]
 
 

@@ -27,8 +27,10 @@ for (let stop = 0; stop <= slider.max; stop++) {
   }));
   const rows = [...document.querySelectorAll("tr")].map((r) => [...r.cells].map((c) => c.textContent));
   const drawn = view.getContext("2d").getImageData(0, 0, view.width, view.height).data;
+  let ink = 0;
+  for (let at = 3; at < drawn.length; at += 4) ink += drawn[at] == 255;
   seen.push({ count: parseInt(document.getElementById("count").textContent),
-              ink: drawn.filter((value, at) => at % 4 == 3 && value == 255).length,
+              ink,
               ...Object.fromEntries(rows) });
 }
 const title = document.querySelector("h1").textContent;

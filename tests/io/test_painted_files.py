@@ -2,6 +2,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import skimage.data
+import tifffile
 from PIL import ImageDraw
 from scipy import ndimage
 
@@ -76,6 +77,13 @@ def test_coloured_strokes(read, canvas, image, width, soft, suffix):
 @pytest.mark.parametrize("canvas", [0, 255, MICROGRAPH], ids=range(3))
 def test_hairlines_that_never_reach_their_full_colour(read, canvas):
     assert_strokes(read(paint(canvas, width=1), MICROGRAPH), width=1, share=0.1)
+
+
+@pytest.mark.parametrize("changed", [0.01, 0.3, 0.9])
+@pytest.mark.parametrize("soft", [False, True])
+def test_the_copy_may_come_from_another_jpeg_decoder(read, changed, soft):
+    error = np.random.default_rng(0).random((200, 150, 1)) < changed
+    assert_strokes(read(paint(PHOTO ^ np.uint8(3) * error, soft=soft), PHOTO))
 
 
 def test_two_reds_stay_two_classes(read):
@@ -176,3 +184,11 @@ MASKS = {
 def test_masks(tmp_path, name):
     PIL.Image.fromarray(MASKS[name]).save(tmp_path / name)
     np.testing.assert_array_equal(io.read_mask(tmp_path / name, DISC.shape), DISC)
+
+
+def test_masks_that_merely_display_inverted_keep_their_values(tmp_path):
+    tifffile.imwrite(tmp_path / "booleans.tif", DISC)
+    imagej = {"description": "ImageJ=1.54f\n", "metadata": None}
+    tifffile.imwrite(tmp_path / "imagej.tif", WHITE, photometric="miniswhite", **imagej)
+    for path in tmp_path.iterdir():
+        np.testing.assert_array_equal(io.read_mask(path), DISC)

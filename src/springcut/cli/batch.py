@@ -1,6 +1,6 @@
 """From the paths on the command line to a folder of results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +13,7 @@ from springcut.cli.fractions import report_fractions
 from springcut.cli.inputs import Companions, find_images
 from springcut.cli.job import Request, Settings, describe_file, segment_file
 from springcut.cli.ledger import Ledger, stamp
-from springcut.cli.names import ALL_SUFFIXES, result_names
+from springcut.cli.names import result_names
 from springcut.cli.workshop import Workshop, open_workshop
 from springcut.io.reading import count_values
 
@@ -37,9 +37,8 @@ class Batch:
         excluded = [self.output, *masks.not_images(), *markers.not_images()]
         sources = find_images(self.inputs, excluded)
         ledger = Ledger(self.output)
-        names = result_names(
-            sources, _guard(ledger, sources + masks.files + markers.files)
-        )
+        inputs = sources + masks.files + markers.files
+        names = result_names(sources, self.output, inputs, ledger.is_free)
         with open_workshop(self.output, self.n_threads) as shop:
             requests = {}
             for source, name in zip(sources, names, strict=True):
@@ -56,7 +55,6 @@ class Batch:
     def _work(
         self, requests: dict[Path, Request], shop: Workshop, ledger: Ledger
     ) -> None:
-        shares_classes = self.settings.n_classes is not None and len(requests) > 1
         recipes = _recipes(requests)
         waiting = [
             source
@@ -67,8 +65,8 @@ class Batch:
         if n_skipped := len(requests) - len(waiting):
             shop.say(f"Skipping {n_skipped} finished image(s).")
         sizes = _sizes(requests)
-        if shares_classes and waiting:
-            requests = self._with_shared_classes(requests, shop, sizes)
+        if self.settings.n_classes and len(requests) > 1 and waiting:
+            requests = _with_classes(requests, self.settings.n_classes, shop, sizes)
         jobs = {
             source: partial(segment_file, requests[source], shop.drafts)
             for source in waiting
@@ -78,35 +76,29 @@ class Batch:
             with shop.reporting(source):
                 shop.publish(source, outcome)
                 ledger.add(requests[source].name, source, recipes[source], outcome)
-        done = [
-            each.name for each in requests.values() if each.source not in shop.failed
-        ]
+        failed = set(shop.failed)
+        done = {each.name for each in requests.values() if each.source not in failed}
         report_fractions(ledger, done)
 
-    def _with_shared_classes(
-        self, requests: dict[Path, Request], shop: Workshop, sizes: dict[Path, int]
-    ) -> dict[Path, Request]:
-        """Fit one set of classes to all the images that can be read."""
-        jobs = {
-            source: partial(describe_file, each) for source, each in requests.items()
-        }
-        found = dict(shop.run("Finding classes", jobs, sizes))
-        if not found:
-            return {}
-        summaries = [found[source] for source in sorted(found)]
-        classes = springcut.fit_classes(summaries, self.settings.n_classes)
-        return {source: replace(requests[source], classes=classes) for source in found}
 
+def _with_classes(
+    requests: dict[Path, Request],
+    n_classes: int,
+    shop: Workshop,
+    sizes: dict[Path, int],
+) -> dict[Path, Request]:
+    """Fit one set of classes to all the images that can be read.
 
-def _guard(ledger: Ledger, inputs: Sequence[Path]) -> Callable[[str, Path], bool]:
-    """Return a test that a name's files would replace no input and no other results."""
-    protected, folder = {path.resolve() for path in inputs}, ledger.folder.resolve()
-
-    def is_free(name: str, source: Path) -> bool:
-        files = (folder / (name + suffix) for suffix in ALL_SUFFIXES)
-        return protected.isdisjoint(files) and ledger.is_free(name, source)
-
-    return is_free
+    Only summaries are kept, so memory stays small; each image is then solved again.
+    """
+    jobs = {source: partial(describe_file, each) for source, each in requests.items()}
+    found = dict(shop.run("Finding classes", jobs, sizes))
+    if not found:
+        return {}
+    classes = springcut.fit_classes(
+        [found[source] for source in sorted(found)], n_classes
+    )
+    return {source: replace(requests[source], classes=classes) for source in found}
 
 
 def _recipes(requests: dict[Path, Request]) -> dict[Path, dict[str, Any]]:

@@ -1,16 +1,11 @@
 """`springcut cut`: new regions from a saved hierarchy, without solving again."""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from springcut.cli import options
-from springcut.cli.names import ALL_SUFFIXES, DEFAULT_KINDS, result_names
-
-if TYPE_CHECKING:
-    from springcut.cli.saving import Outcome
+from springcut.cli.names import DEFAULT_KINDS
 
 _WITHOUT_IMAGE = ("labels", "csv", "geojson")
 _WITH_IMAGE = ("labels", "overlay", "csv", "geojson", "sheet", "html")
@@ -56,6 +51,7 @@ def cut(
     Example:
       springcut cut out/photo.hierarchy.npz -o coarse --segments 5 --image photo.jpg
     """
+    options.check_one_height(n_segments, level)
     if image is not None and len(hierarchies) > 1:
         raise click.UsageError("--image goes with one hierarchy at a time")
     default = DEFAULT_KINDS if image else ["labels"]
@@ -63,33 +59,9 @@ def cut(
         save or default, _WITH_IMAGE if image else _WITHOUT_IMAGE
     )
 
-    from springcut import io
-    from springcut.cli.saving import Result
-    from springcut.cli.workshop import open_workshop
-    from springcut.core.hierarchy import check_cut
+    from springcut.cli.recut import Recut
+    from springcut.io.reading import read_image
 
-    check_cut(n_segments, level, min_size)
-    pixels = None if image is None else io.read_image(image, plane=plane, bands=bands)
-
-    def cut_file(source: Path, name: str) -> "Outcome":
-        tree = io.read_hierarchy(source)
-        if pixels is not None and pixels.valid.shape != tree.leaves.shape:
-            raise ValueError(f"it was made from an image of another size than {image}")
-        return Result(
-            title=name,
-            labels=tree.cut(n_segments=n_segments, level=level, min_size=min_size),
-            hierarchy=tree,
-            metadata=io.read_hierarchy_metadata(source),
-            image=pixels,
-        ).save(kinds, shop.drafts, name)
-
-    def spares_image(name: str, _: Path) -> bool:
-        files = {output.resolve() / (name + suffix) for suffix in ALL_SUFFIXES}
-        return image is None or image.resolve() not in files
-
-    sources = list(dict.fromkeys(hierarchies))
-    names = zip(sources, result_names(sources, spares_image), strict=True)
-    jobs = {source: partial(cut_file, source, name) for source, name in names}
-    with open_workshop(output, None) as shop:
-        for source, outcome in shop.run("Cutting", jobs, {}):
-            shop.publish(source, outcome)
+    pixels = None if image is None else read_image(image, plane=plane, bands=bands)
+    recut = Recut(n_segments, level, min_size, kinds, pixels)
+    recut.run(hierarchies, output, spared=[image] if image else [])

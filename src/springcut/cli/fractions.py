@@ -27,7 +27,7 @@ def report_fractions(ledger: Ledger, names: Collection[str]) -> None:
     ]
     header = ["image", "class", "area_px", "area_fraction", "class_set"]
     write_csv(ledger.folder / FRACTIONS_NAME, header, rows)
-    if shown := [entry for entry in entries if entry["name"] in set(names)]:
+    if shown := [entry for entry in entries if entry["name"] in names]:
         _print(shown)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+import click
+
 from springcut.cli.names import folded, is_result
 from springcut.io.reading import looks_like_image
 
@@ -19,14 +21,16 @@ def find_images(inputs: Sequence[Path], excluded: Sequence[Path]) -> list[Path]:
     Earlier results and `excluded` paths are left out, unless one is the only input:
     a shell pattern sweeps them up just as a folder does.
     """
+    if len(inputs) == 1 and not inputs[0].is_dir():
+        return list(inputs)
     skipped = {path.resolve() for path in excluded}
     found: dict[Path, Path] = {}
     for given in inputs:
-        if len(inputs) == 1 and not given.is_dir():
-            return [given]
         for path in _images_under(given, skipped) if given.is_dir() else [given]:
             if not is_result(path) and path.resolve() not in skipped:
                 found.setdefault(path.parent.resolve() / path.name, path)
+            elif path == given:
+                click.echo(f"Leaving out {path}: a result, mask or markers.", err=True)
     if not found:
         names = ", ".join(map(str, inputs[:3]))
         raise ValueError(f"found no images, other than earlier results, in {names}")

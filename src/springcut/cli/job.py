@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from springcut.api import Analysis, analyse
 from springcut.cli.saving import Outcome, Result
 from springcut.core.arrays import Ints
 from springcut.core.image import Image
+from springcut.cuts.classes import Appearance, Classes
 from springcut.io.markers import read_markers
 from springcut.io.masks import read_mask
 from springcut.io.reading import read_image
@@ -37,7 +37,7 @@ class Request:
     settings: Settings
     mask: Path | None = None
     markers: Path | None = None
-    classes: Any = None  # What `fit_classes` found in the whole batch.
+    classes: Classes | None = None  # What `fit_classes` found in the whole batch.
 
 
 def segment_file(request: Request, folder: Path) -> Outcome:
@@ -46,14 +46,13 @@ def segment_file(request: Request, folder: Path) -> Outcome:
     image = _read(request)
     markers = _read_markers(request, image)
     analysis = _analyse(request, image)
-    shared = {} if request.classes is None else {"classes": request.classes}
     labels = analysis.segment(
         n_segments=settings.n_segments,
         level=settings.level,
         min_size=settings.min_size,
-        n_classes=None if shared else settings.n_classes,
+        n_classes=settings.n_classes if request.classes is None else None,
         markers=markers,
-        **shared,
+        classes=request.classes,
     )
     result = Result(
         title=request.source.name,
@@ -68,7 +67,7 @@ def segment_file(request: Request, folder: Path) -> Outcome:
     return result.save(settings.save, folder, request.name)
 
 
-def describe_file(request: Request) -> Any:
+def describe_file(request: Request) -> Appearance:
     """Return the small summary of one image from which shared classes are fitted."""
     return _analyse(request, _read(request)).appearance()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +27,9 @@ class Ledger:
         self.folder, self.path = folder, folder / LEDGER_NAME
         self.entries: dict[str, dict[str, Any]] = {}
         for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
-            try:
+            with suppress(ValueError):  # A run may be killed in the middle of a line.
                 entry = json.loads(line)
-            except ValueError:  # A run was killed in the middle of this line.
-                continue
-            self.entries[folded(entry["name"])] = entry
+                self.entries[folded(entry["name"])] = entry
         self.had_classes = bool(self.classified())
 
     def is_free(self, name: str, source: Path) -> bool:

@@ -31,12 +31,23 @@ def folded(name: str) -> str:
 
 
 def result_names(
-    sources: Sequence[Path], is_free: Callable[[str, Path], bool]
+    sources: Sequence[Path],
+    folder: Path,
+    inputs: Sequence[Path],
+    is_free: Callable[[str, Path], bool] = lambda name, source: True,
 ) -> list[str]:
-    """Give each source the shortest name that fits no other source and is free.
+    """Give each source the shortest free name that fits no other source.
 
     The name is the stem; then with its suffix; then with its folders before it.
+    None of its files in `folder` would replace one of the `inputs`.
     """
+    folder = folder.resolve()
+    reserved = {
+        folded(path.name).removesuffix(suffix)
+        for path in map(Path.resolve, inputs)
+        for suffix in ALL_SUFFIXES
+        if path.parent == folder and folded(path.name).endswith(suffix)
+    }
     wanted = Counter(
         name for source in sources for name in set(map(folded, _candidates(source)))
     )
@@ -48,6 +59,7 @@ def result_names(
             for name in chain(_candidates(source), numbered)
             if wanted[folded(name)] <= 1
             and folded(name) not in chosen
+            and folded(name) not in reserved
             and is_free(name, source)
         )
         chosen[folded(name)] = name

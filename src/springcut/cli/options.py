@@ -35,6 +35,12 @@ def _parse_bands(text: str) -> tuple[int, ...]:
     return tuple(bands)
 
 
+def check_one_height(n_segments: int | None, level: float | None) -> None:
+    """Refuse two ways of saying where to cut."""
+    if n_segments is not None and level is not None:
+        raise click.UsageError("give --segments or --level, not both")
+
+
 def kinds_to_save(words: Sequence[str], possible: Sequence[str]) -> tuple[str, ...]:
     """Return what the --save options ask for; "all" is all that is possible."""
     asked = {word.strip().lower() for each in words for word in each.split(",")}

@@ -30,7 +30,7 @@ _FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
     "changes",
     multiple=True,
     metavar="FIELD=VALUE",
-    help="Change one of the method's settings; '--set list' names them.",
+    help="Change one of the method's settings; an unknown FIELD lists them.",
 )
 @options.cut_options
 @click.option(
@@ -83,8 +83,7 @@ def segment(
       springcut segment micrographs -o out --classes 3 --save labels,csv
       springcut segment scene.tif -o out --bands 4,3,2 --save geojson,html
     """
-    if n_segments is not None and level is not None:
-        raise click.UsageError("give --segments or --level, not both")
+    options.check_one_height(n_segments, level)
     if n_classes is not None and markers is not None:
         raise click.UsageError("give --classes or --markers, not both")
     kinds = options.kinds_to_save(save or DEFAULT_KINDS, list(SUFFIXES))

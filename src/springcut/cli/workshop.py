@@ -107,7 +107,7 @@ def open_workshop(folder: Path, n_threads: int | None) -> Iterator[Workshop]:
     shop = Workshop(folder, drafts, n_threads or thread_count(), _progress_bar())
     try:
         notice = event.install_listener("numba:compile", _CompileNotice(shop.say))
-        with _sigterm_as_ctrl_c(), shop.bar, notice:
+        with _sigterm_as_ctrl_c(), thread_limit(n_threads), shop.bar, notice:
             yield shop
     except KeyboardInterrupt:
         _abandon(shop)
@@ -125,7 +125,7 @@ def _abandon(shop: Workshop) -> None:
     try:
         # Once it is renamed, no job can put another file in it.
         shutil.rmtree(shop.drafts.rename(f"{shop.drafts}-abandoned"))
-        shop.say("Stopped. The results so far are whole; --skip-finished keeps them.")
+        shop.say("Stopped. The results so far are whole.")
     finally:
         os._exit(_INTERRUPTED)
 

@@ -98,6 +98,9 @@ def _fault(leaves: Any, merges: Any, levels: Any, default_level: float) -> str |
     n_trees = linked_groups(n_leaves + 1, merges.astype(np.int32)).max()
     if n_trees != n_leaves - len(merges):
         return "a merge joins leaves that are already joined"
-    if not (np.diff([0, *levels, 1]) >= 0).all() or not 0 <= default_level <= 1:
+    if (
+        not (np.diff(levels, prepend=0, append=1) >= 0).all()
+        or not 0 <= default_level <= 1
+    ):
         return "levels must ascend from 0 to 1"
     return None

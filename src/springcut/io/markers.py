@@ -20,6 +20,7 @@ from springcut.io.raster import Raster, check_same_size
 from springcut.io.reading import read_raster
 
 _BLACK, _WHITE = np.zeros(3, np.uint8), np.full(3, 255, np.uint8)
+_DECODER_NOISE = 10
 _FEWEST_BLENDS = 4
 _FLAT_COLOURS, _FLAT_SHARE = 16, 0.3  # So many colours make up so much of opaque paint.
 
@@ -76,38 +77,44 @@ def _as_rgb(bands: Array) -> Array:
 
 
 def _read_drawing(raster: Raster, colours: Array, photo: Array | None) -> Ints:
+    """Find what the strokes were painted on, which is what most pixels still are."""
     canvases = [_BLACK, _WHITE] if photo is None else [_BLACK, _WHITE, photo]
     strengths = [contrast(colours, canvas) for canvas in canvases]
     shares = [np.mean((each == 0) & raster.valid) for each in strengths]
-    best = int(np.argmax(shares)) if max(shares) > 0.5 else 0
-    strength, opaque = strengths[best], raster.valid
-    if np.mean(~raster.valid) > shares[best]:  # All that is not transparent is paint.
-        if raster.alpha is not None:
-            opaque = stroke_cores(raster.alpha.astype(np.float32), 0)
-        strength = np.maximum(strength, 1)
-    strokes = opaque & (strength > 0)
+    is_exact = not raster.lossy and max(shares) > 0.5
+    best = int(np.argmax(shares)) if is_exact else 0
+    if np.mean(~raster.valid) > shares[best]:
+        return _read_layer(raster, colours)
+    # Two programs' decoders differ a little on the same JPEG photograph.
+    noise = _DECODER_NOISE if canvases[best] is photo else 0
+    strokes = raster.valid & (strengths[best] > noise)
     if not raster.lossy and _is_crisp(pack(colours), strokes):
         return _crisp_ids(raster, colours, strokes)
-    if opaque is not raster.valid:
-        return _blended_ids(colours, 255 - colours, strokes, strokes, noisy=False)
-    if not raster.lossy and max(shares) > 0.5:
-        canvas, noise = canvases[best], 0
-    else:
+    canvas = canvases[best]
+    if not is_exact:
         canvas, noise = _noisy_canvas(colours, canvases, strengths), NOISE
     strength = contrast(colours, canvas) * raster.valid
     cores = stroke_cores(strength, noise)
     return _blended_ids(colours, canvas, cores, strength > noise, noisy=raster.lossy)
 
 
+def _read_layer(raster: Raster, colours: Array) -> Ints:
+    """Read strokes on transparency, where any colour is paint, black included."""
+    strokes = raster.valid if raster.alpha is None else stroke_cores(raster.alpha, 0)
+    if not raster.lossy and _is_crisp(pack(colours), strokes):
+        return _crisp_ids(raster, colours, strokes)
+    return _blended_ids(colours, 255 - colours, strokes, strokes, noisy=raster.lossy)
+
+
 def _noisy_canvas(
     colours: Array, canvases: list[Array], strengths: list[Array]
 ) -> Array:
     """Return what most pixels are close to: a known canvas, or any grey picture."""
-    shares = [np.mean(each <= NOISE // 4) for each in strengths]
+    shares = [np.mean(each <= _DECODER_NOISE) for each in strengths]
     if max(shares) > 0.5 and np.mean(strengths[np.argmax(shares)] <= NOISE) > 0.7:
         return canvases[np.argmax(shares)]
     grey = np.broadcast_to(colours.min(axis=2, keepdims=True), colours.shape)
-    if 0.5 < np.mean(contrast(colours, grey) <= NOISE // 4) < 1:
+    if 0.5 < np.mean(contrast(colours, grey) <= _DECODER_NOISE) < 1:
         return grey
     raise ContentError(
         "the strokes cannot be told from their background: paint them on black, "

@@ -237,6 +237,8 @@ def _colours(stored: Array, page: Any) -> Array:
     match page.photometric:
         case PHOTOMETRIC.MINISBLACK | PHOTOMETRIC.RGB:
             return stored
+        case PHOTOMETRIC.MINISWHITE if _only_displays_inverted(page):
+            return stored
         case PHOTOMETRIC.MINISWHITE:
             return ~stored if stored.dtype.kind in "bi" else top - stored
         case PHOTOMETRIC.PALETTE if stored.shape[2] > 1 or page.colormap is None:
@@ -255,6 +257,11 @@ def _colours(stored: Array, page: Any) -> Array:
             return np.rint(colours).clip(0, top).astype(stored.dtype)
     kind = getattr(page.photometric, "name", page.photometric)
     raise ContentError(f"colours stored as {kind} cannot be read: save as RGB or grey")
+
+
+def _only_displays_inverted(page: Any) -> bool:
+    """Whether the stored values are meant, as in masks from ImageJ or tifffile."""
+    return page.is_imagej or (page.is_shaped and page.bitspersample == 1)
 
 
 def _is_nodata(values: Array, text: str) -> Bools:
