@@ -1,6 +1,6 @@
 """What the command costs: start-up, each output, memory and batches.
 
-    python benchmarks/command.py DATA [--parts start outputs memory batch]
+    python benchmarks/command.py DATA [--parts start memory outputs batch]
 
 DATA holds bsds500/. The 12-megapixel image is a mosaic of its photographs.
 """
@@ -101,7 +101,8 @@ def batch(photos: list[Path], work: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, outputs, memory, batch)}
+    # Memory comes before outputs: a child process inherits the peak of its parent.
+    parts = {part.__name__: part for part in (start, memory, outputs, batch)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
