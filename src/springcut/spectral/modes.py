@@ -92,7 +92,7 @@ def normal_modes(
     if lift > 1:
         rows, mass = rows._replace(data=rows.data * lift), mass * lift
     with serial_blas:
-        if mass.size <= max(_SMALL, top_size(n_modes)):
+        if mass.size <= max(_SMALL, top_size(n_modes, rows.data.size)):
             modes = _solve_directly(rows, mass, n_modes)
         else:
             modes = _solve_by_levels(rows, mass, n_modes, float(tolerance))

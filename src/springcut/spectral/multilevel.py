@@ -28,9 +28,12 @@ def search_width(n_modes: int) -> int:
     return block_width(n_modes + max(n_modes // 2, 4))
 
 
-def top_size(n_modes: int) -> int:
-    """Return the number of nodes at which coarsening stops."""
-    return _TOP_SIZE * search_width(n_modes)
+def top_size(n_modes: int, n_entries: int) -> int:
+    """Return the number of nodes at which coarsening stops.
+
+    A larger top gives a better start, so it may cost as much as a pass over the graph.
+    """
+    return max(_TOP_SIZE * search_width(n_modes), int((4 * n_entries) ** (1 / 3)))
 
 
 def multilevel_modes(
@@ -40,7 +43,8 @@ def multilevel_modes(
 
     Gives up after `patience` steps in a row without progress.
     """
-    levels, transfers = _build_hierarchy(finest, n_modes)
+    most = top_size(n_modes, finest.springs.data.size)
+    levels, transfers = _build_hierarchy(finest, n_modes, most)
     components = [find_components(levels[-1].springs)]
     for transfer in reversed(transfers):
         components.insert(0, components[0][transfer.parent])
@@ -48,7 +52,7 @@ def multilevel_modes(
     rigid = [table.take(component, axis=0) for component in components]
     if table.shape[1] == n_modes:
         return np.zeros(n_modes), rigid[0], np.zeros(n_modes)
-    if levels[-1].size > top_size(n_modes):
+    if levels[-1].size > most:
         raise ValueError("weights must be symmetric, but some edges go only one way")
 
     subspace = _descend(levels, transfers, rigid, search_width(n_modes))
@@ -60,12 +64,13 @@ def multilevel_modes(
     return values, vectors, residuals
 
 
-def _build_hierarchy(finest: Level, n_modes: int) -> tuple[list[Level], list[Transfer]]:
-    """Coarsen until the graph is small or has fallen into `n_modes` lone nodes."""
+def _build_hierarchy(
+    finest: Level, n_modes: int, most: int
+) -> tuple[list[Level], list[Transfer]]:
+    """Coarsen until at most `most` nodes are left, or `n_modes` have no springs."""
     levels, transfers = [finest], []
     while (
-        levels[-1].size > top_size(n_modes)
-        and np.count_nonzero(levels[-1].stiffness == 0) < n_modes
+        levels[-1].size > most and np.count_nonzero(levels[-1].stiffness == 0) < n_modes
     ):
         level, transfer = coarsen(levels[-1], _KEPT_NODES * search_width(n_modes))
         if level.size == levels[-1].size:

@@ -75,29 +75,30 @@ def _multiply(
     out: Rows,
     start: int,
     stop: int,
-) -> int:
+) -> None:
     """Gustavson's product. `total` and `last_row` are scratch, one entry a column."""
-    count, faintest = 0, HEADROOM * np.finfo(total.dtype).tiny
+    indptr, indices, data = left
+    right_indptr, right_indices, right_data = right
+    ends, columns, values = out
+    count, faintest = np.uint64(0), HEADROOM * np.finfo(total.dtype).tiny
     for i in range(start, stop):
-        first, end = count, left.indptr[i + 1]
-        for edge in range(left.indptr[i], end + (diagonal.size > 0)):
-            j = left.indices[edge] if edge < end else np.uint32(i)
-            factor = left.data[edge] if edge < end else diagonal[i]
+        first, end = count, indptr[i + 1]
+        for edge in range(indptr[i], end + (diagonal.size > 0)):
+            j = indices[edge] if edge < end else np.uint32(i)
+            factor = data[edge] if edge < end else diagonal[i]
             if factor == 0:
                 continue
-            for entry in range(right.indptr[j], right.indptr[j + 1]):
-                column = right.indices[entry]
-                total[column] += factor * right.data[entry]
-                if last_row[column] != i:
-                    last_row[column] = i
-                    out.indices[count] = column
-                    count += 1
+            for entry in range(right_indptr[j], right_indptr[j + 1]):
+                column = right_indices[entry]
+                total[column] += factor * right_data[entry]
+                # Always written, but counted only if new: faster than a branch.
+                columns[count] = column
+                count += np.uint64(last_row[column] != i)
+                last_row[column] = i
         for entry in range(first, count):
-            value = total[out.indices[entry]]
-            out.data[entry] = value if abs(value) > faintest else faintest
-            total[out.indices[entry]] = 0
-        out.indptr[i - start + 1] = count
-    return count
+            value, total[columns[entry]] = total[columns[entry]], 0
+            values[entry] = value if abs(value) > faintest else faintest
+        ends[i - start + 1] = count
 
 
 def multiply(
@@ -117,9 +118,12 @@ def multiply(
             n_terms = int(
                 right_lengths[factors].sum() + right_lengths[start:stop].sum()
             )
-        out = empty_rows(stop - start, min(n_terms, (stop - start) * n_columns), dtype)
+        out = empty_rows(
+            stop - start, min(n_terms, (stop - start) * n_columns + 1), dtype
+        )
         total, last_row = np.zeros(n_columns, dtype), np.full(n_columns, -1, np.int32)
-        count = _multiply(left, diagonal, right, total, last_row, out, start, stop)
+        _multiply(left, diagonal, right, total, last_row, out, start, stop)
+        count = out.indptr[-1]
         return np.diff(out.indptr), out.indices[:count], out.data[:count]
 
     spans = left.map_spans(span_product)
