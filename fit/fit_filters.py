@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from mosaics import blank, mosaic
 from photographs import develop, random_view
+from scipy import ndimage
 from torch import nn
 from torch.nn import functional
 
@@ -20,7 +21,8 @@ from springcut.features.network import (
 )
 
 N_POINTS = 160  # Pixels of each crop whose descriptors are compared in pairs.
-BOUNDARY_WEIGHT = 4
+NEAR = 5  # People draw one boundary anywhere within a window this wide.
+POSITIVE_WEIGHTS = torch.tensor([4.0, 1.0])  # Of "on a boundary" and "near one".
 
 
 class Layer(nn.Module):
@@ -65,7 +67,7 @@ class Stack(nn.ModuleDict):
             self[f"lift{scale}"] = nn.Linear(WIDTHS[scale + 1], width, bias=False)
             self[f"up{scale}"] = Layer(width, scale, residual=True)
         self["descriptor"] = nn.Linear(WIDTHS[1], DESCRIPTOR_SIZE, bias=False)
-        self["boundary"] = nn.Linear(WIDTHS[0], 1)
+        self["boundary"] = nn.Linear(WIDTHS[0], 2)
         nn.init.constant_(self["boundary"].bias, -2)
 
     def forward(self, inputs):
@@ -83,7 +85,7 @@ class Stack(nn.ModuleDict):
             maps = self[f"up{scale}"](lifted.add_(pyramid[scale]))
             if scale == 1:
                 descriptors = self["descriptor"](maps.permute(0, 2, 3, 1))
-        return self["boundary"](maps.permute(0, 2, 3, 1))[..., 0], descriptors
+        return self["boundary"](maps.permute(0, 2, 3, 1)), descriptors
 
     def export(self):
         arrays = {"boundary_bias": self["boundary"].bias}
@@ -102,12 +104,16 @@ def example(rng, values, truths):
         differ = labels[:, 1:] != labels[:, :-1]
         marks[:, 1:] |= differ
         marks[:, :-1] |= differ
+    near_border = ndimage.maximum_filter(on_border, NEAR, axes=(1, 2))
+    targets = [
+        marks.mean(axis=0, dtype=np.float32) for marks in (on_border, near_border)
+    ]
     side = truths.shape[1]
     rows, cols = rng.integers(side, size=(2, N_POINTS))
     drawn = truths[:, rows, cols]
     return (
         stack_inputs(opponent_colours(values.astype(np.float32))),
-        on_border.mean(axis=0, dtype=np.float32),
+        np.dstack(targets),
         rows // 2 * (side // 2) + cols // 2,
         (drawn[:, :, None] == drawn[:, None]).mean(axis=0, dtype=np.float32),
     )
@@ -143,7 +149,7 @@ def losses(stack, inputs, on_border, points, together):
     with torch.autocast("cpu", torch.bfloat16):
         logits, descriptors = stack(inputs)
     boundary = functional.binary_cross_entropy_with_logits(
-        logits.float(), on_border, pos_weight=torch.tensor(BOUNDARY_WEIGHT)
+        logits.float(), on_border, pos_weight=POSITIVE_WEIGHTS
     )
     chosen = descriptors.flatten(1, 2).take_along_dim(points[..., None], 1).float()
     squares = chosen.square().sum(2)
@@ -160,17 +166,16 @@ def exposed(photograph):
     return photograph._replace(pixels=np.round(values * 255).astype(np.uint8))
 
 
-def fit_filters(rng, photographs, bank, n_steps, report=None):
+def fit_filters(rng, photographs, bank, n_steps):
     """Return the stack's weights by name."""
     torch.manual_seed(int(rng.integers(2**31)))
-    torch.set_num_threads(1)
     photographs = [exposed(photograph) for photograph in photographs]
     stack = Stack()
     filters = [p for name, p in stack.named_parameters() if name.endswith("filters")]
     others = [p for name, p in stack.named_parameters() if not name.endswith("filters")]
     optimisers = [
-        torch.optim.Muon(filters, lr=0.012, weight_decay=0.03),
-        torch.optim.AdamW(others, lr=0.004, betas=(0.9, 0.98), weight_decay=0.01),
+        torch.optim.Muon(filters, lr=0.008, weight_decay=0.06),
+        torch.optim.AdamW(others, lr=0.003, betas=(0.9, 0.98), weight_decay=0.01),
     ]
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(
@@ -181,10 +186,10 @@ def fit_filters(rng, photographs, bank, n_steps, report=None):
     recent, start = [], time.monotonic()
     for step in range(1, n_steps + 1):
         # Large crops, late on, teach the coarse scales to do without a frame.
-        sizes = (256, 3, 1) if step > 0.6 * n_steps and step % 2 else (144, 6, 4)
+        sizes = (256, 3, 1) if step > 0.5 * n_steps and step % 2 else (144, 7, 3)
         boundary, pairs = losses(stack, *batch(rng, photographs, bank, *sizes))
         stack.zero_grad()
-        (boundary + 0.15 * pairs).backward()
+        (boundary + 0.12 * pairs).backward()
         nn.utils.clip_grad_norm_(stack.parameters(), 1)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
@@ -197,6 +202,4 @@ def fit_filters(rng, photographs, bank, n_steps, report=None):
                 flush=True,
             )
             recent.clear()
-            if report:
-                report(stack)
     return stack.export()

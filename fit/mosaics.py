@@ -48,6 +48,19 @@ def inlay(rng, rows, cols):
     return abs(along) < radius / 2
 
 
+def add_particles(rng, labels, n_cells):
+    """Drop a few small objects onto `labels`, and return the new number of labels."""
+    rows, cols = np.indices(labels.shape, np.float32)
+    count = rng.integers(1, 5)
+    for label in range(n_cells, n_cells + count):
+        row, col = (rng.random(2) * labels.shape).tolist()
+        stretch = log_uniform(rng, 0.7, 1.4)
+        labels[np.hypot(rows - row, (cols - col) * stretch) < rng.uniform(6, 20)] = (
+            label
+        )
+    return n_cells + count
+
+
 def swatch(rng, bank, shape):
     values = bank[rng.integers(len(bank))]
     values = np.rot90(values[:: rng.choice([-1, 1])], rng.integers(4))
@@ -69,14 +82,26 @@ def mosaic(rng, bank, shape, n_cells):
     spread = rng.uniform(0.1, 0.3) if is_painted else rng.choice([0, 0, 0.015, 0.05])
     contrast = log_uniform(rng, 0.01, 0.15) if is_painted else 0.1
     contrast_spread = rng.choice([0, 0.25, 0.5])
-    image = np.empty((*shape, 3), np.float32)
+    if is_painted and rng.random() < 0.5:
+        n_cells = add_particles(rng, labels, n_cells)
+    # A blended seam leaves only the textures themselves to tell the sides apart.
+    blend = (
+        rng.integers(3, 12) // 2 * 2 + 1 if rng.random() < 0.3 - 0.2 * is_painted else 1
+    )
+    image, power = np.zeros((2, *shape, 3), np.float32)
+    means = np.zeros_like(image)
     for label in range(n_cells):
-        inside = labels == label
+        share = ndimage.uniform_filter(np.float32(labels == label), blend)
+        inside = share > 1e-4
+        share = share[inside][:, None]
         mean = 0.5 + spread * (rng.normal() + is_colour * 0.6 * rng.normal(size=3))
         gain = contrast * np.exp(contrast_spread * rng.normal())
         gain *= rng.random() > (0.55 if is_painted else 0.04)
         tint = 1 + is_colour * rng.choice([0.1, 0.1, 0.8]) * rng.normal(size=3)
-        image[inside] = mean + swatch(rng, bank, shape)[inside][:, None] * gain * tint
+        image[inside] += share * swatch(rng, bank, shape)[inside][:, None] * gain * tint
+        means[inside] += share * mean
+        power[inside] += share**2
+    image = means + image / np.sqrt(power)
     if rng.random() < 0.4:
         shading = smooth_field(rng, shape, log_uniform(rng, 80, 400))
         image += rng.uniform(0, 0.06 if is_painted else 0.025) * shading[..., None]

@@ -78,7 +78,7 @@ def view(rng, photograph, shape, zoom, angle):
 
 def random_view(rng, photograph, shape):
     angle = rng.normal(0, 0.1) if rng.random() < 0.5 else rng.uniform(0, TURN)
-    return view(rng, photograph, shape, log_uniform(rng, 0.6, 1.45), angle)
+    return view(rng, photograph, shape, log_uniform(rng, 0.55, 1.5), angle)
 
 
 def develop(rng, values):

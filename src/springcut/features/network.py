@@ -29,6 +29,7 @@ class Responses(NamedTuple):
     """The stack's output for an image of shape (H, W)."""
 
     boundary: Floats  # (H, W), in [0, 1]
+    nearby: Floats  # (H, W): the chance of a boundary within two pixels
     descriptors: Floats  # (H/2, W/2, DESCRIPTOR_SIZE), or a little larger
     textures: tuple[Floats, ...]  # Rectified filters at a half and a quarter size
 
@@ -116,6 +117,7 @@ def filter_responses(opponents: Floats, weights: Mapping[str, Floats]) -> Respon
         logits = maps[1:, 1:] @ weights["boundary"] + weights["boundary_bias"]
     return Responses(
         special.expit(logits[:height, :width, 0]),
+        special.expit(logits[:height, :width, -1]),
         descriptors,
         tuple(maps[1:, 1:] for maps in pyramid[1:3]),
     )

@@ -75,7 +75,9 @@ def _appearance_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:
     rooted = looks[..., regions.HISTOGRAM.start :]
     np.sqrt(rooted, out=rooted)
     gaps = np.square(looks[sides[0]] - looks[sides[1]])
-    gaps = (gaps.reshape(-1, len(_COMPARED)) @ _COMPARED).reshape(*gaps.shape[:2], -1)
+    gaps = (gaps.reshape(-1, len(_COMPARED)) @ _COMPARED).reshape(
+        *gaps.shape[:2], _COMPARED.shape[1]
+    )
     noise = variance[sides[0]] + variance[sides[1]] + 1e-3
     contrast = (gaps[..., 1:4] / noise).sum(axis=2).max(axis=1)
     gaps, variance = gaps.max(axis=1).T, variance.max(axis=1)
