@@ -28,7 +28,7 @@ N_MODES = 16
 ACCURACY = 0.01
 SHIFT = 1e-8
 TOLERANCES = [10 ** (-step / 2) for step in range(2, 17)]
-MOST_STEPS = 60
+STEP_LIMITS = 6, 20, 60
 
 
 def normalised(weights):
@@ -98,7 +98,11 @@ def cheapest_setting(peer, weights, truth):
     """Return the peer's cheapest setting that is accurate enough, or None."""
     if peer == "LOBPCG":
         # SciPy takes one step more than `maxiter`.
-        trials = enumerate(lobpcg_history(weights, MOST_STEPS)[1:])
+        trials = (
+            trial
+            for limit in STEP_LIMITS
+            for trial in enumerate(lobpcg_history(weights, limit)[1:])
+        )
     else:
         trials = ((setting, PEERS[peer](weights, setting)) for setting in TOLERANCES)
     good = (key for key, values in trials if worst_error(values, truth) <= ACCURACY)
