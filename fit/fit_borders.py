@@ -11,16 +11,16 @@ from photographs import develop, view
 from textures import log_uniform
 from torch import nn
 
-from springcut.core.scene import as_scene
-from springcut.features.bands import BandMix
+from springcut.core.scene import as_scene, resize
 from springcut.graph import regions
 from springcut.graph.border_cues import border_chances, border_cues
 from springcut.graph.regions import RegionGraph, sum_by_group
 from springcut.hierarchy.agglomerate import Agglomeration
-from springcut.methods.auto import merge_all, survey
+from springcut.methods.auto import merge_all, survey, views_of
 
 HIDDEN = (64, 32)
 SAMPLES_PER_IMAGE = 1500
+JITTER = 0.25  # Noise added to the standardised cues, against overfitting.
 
 
 class Case(NamedTuple):
@@ -33,10 +33,7 @@ class Case(NamedTuple):
 
 def make_case(image, truths, weights):
     scene = as_scene(image)
-    views = BandMix.measure(scene.values, scene.valid, scene.is_colour).apply(
-        scene.values
-    )
-    leaves, _, graph = survey(views, scene.valid, weights)
+    leaves, _, graph = survey(views_of(scene, scene), scene.valid, weights)
     shape = len(graph.area), int(truths.max()) + 1
     votes = [
         np.bincount(((leaves - 1) * shape[1] + truth).ravel(), minlength=np.prod(shape))
@@ -54,9 +51,17 @@ def photograph_case(rng, photograph, weights):
     return make_case(values, photograph.people[:, cells], weights)
 
 
+def coarsened(rng, texture):
+    """Return the texture enlarged, toward the limit of what the filters can see."""
+    side = int(len(texture) / rng.uniform(1.3, 2.2))
+    return resize(texture[:side, :side], texture.shape)
+
+
 def generated_case(rng, bank, weights):
     side = log_uniform(rng, 110, 620) if rng.random() < 0.5 else rng.uniform(380, 560)
     shape = int(side), int(side * rng.uniform(0.7, 1.2))
+    if side > 300 and rng.random() < 0.35:
+        bank = [coarsened(rng, bank[i]) for i in rng.integers(len(bank), size=30)]
     if rng.random() < 0.1:
         image, labels = blank(rng, shape)
     else:
@@ -78,11 +83,11 @@ class Lesson(Agglomeration):
         length = graph.borders[:, regions.LENGTH]
         smaller = graph.area[graph.pairs].min(axis=1)
         # Long borders and large regions matter most, and those about to go.
-        stake = np.sqrt(length * np.sqrt(smaller)) * np.where(
-            chances < threshold + 0.1, 1, 0.25
+        stake = (
+            length**0.75 * smaller**0.375 * np.where(chances < threshold + 0.1, 1, 0.25)
         )
         cues = np.hstack(list(border_cues(graph).values()), dtype=np.float32)
-        self.rounds.append((cues, kept, stake * smaller**0.25))
+        self.rounds.append((cues, kept, stake))
         group = super().merge_round(chances, threshold, largest)
         self.votes = sum_by_group(self.votes, group, len(self.graph.area))
         return group
@@ -117,7 +122,7 @@ def fit_perceptron(rng, cues, kept, hidden_cues=(), n_steps=3000):
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.006, n_steps)
     for _ in range(n_steps):
         chosen = torch.randint(len(inputs), (1024,))
-        noisy = inputs[chosen] + 0.15 * torch.randn(
+        noisy = inputs[chosen] + JITTER * torch.randn(
             len(chosen), len(centre)
         ) * torch.from_numpy(gain > 0)
         loss = nn.functional.binary_cross_entropy_with_logits(

@@ -38,7 +38,7 @@ def shaken(graph: RegionGraph, chances: Floats, complete: bool = True) -> Region
     modes = normal_modes(springs, _N_MODES, tolerance=_TOLERANCE, check=False)
     swings = mode_amplitudes(modes) * np.sqrt(springs.sum()) / 100
     stretch = np.abs(swings[one] - swings[other]).sum(axis=1)
-    figures = completed[one, other], plain[one, other], stretch, np.ones_like(length)
+    figures = completed[one, other], stretch, np.ones_like(length)
     borders = graph.borders.copy()
     borders[:, regions.COMPLETION : regions.SHAKEN + 1] = (
         np.stack(figures, axis=1) * length[:, None]

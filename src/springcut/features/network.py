@@ -8,17 +8,20 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import PIL.Image
 from scipy import ndimage, special
 
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
+from springcut.core.scene import resize
 from springcut.core.threads import map_blocks, serial_blas
 
 WIDTHS = (16, 32, 48, 64, 64)  # Filters at each scale, finest first.
 DEPTHS = (1, 2, 2, 2, 2)  # Residual layers at each scale on the way down.
 N_INPUTS = 5
 DESCRIPTOR_SIZE = 12
-STRIDE = 2 ** (len(WIDTHS) - 1)
+_COARSEST = 2 ** (len(WIDTHS) - 1)
+STRIDE = 2 * _COARSEST  # A shift by this many pixels only shifts the responses.
 
 _GAIN_WINDOW = 7
 _GAIN_FLOOR = 0.02
@@ -26,11 +29,12 @@ _BLOCK_PIXELS = 4096
 
 
 class Responses(NamedTuple):
-    """The stack's output for an image of shape (H, W)."""
+    """The stack's output for an image of shape (H, W). Maps may overhang it a little."""
 
-    boundary: Floats  # (H, W), in [0, 1]
-    nearby: Floats  # (H, W): the chance of a boundary within two pixels
-    descriptors: Floats  # (H/2, W/2, DESCRIPTOR_SIZE), or a little larger
+    # The chance of a boundary at each pixel, within two pixels, and at half size
+    chances: Floats  # (H, W, 3)
+    descriptors: Floats  # (H/2, W/2, DESCRIPTOR_SIZE)
+    wide_descriptors: Floats  # (H/4, W/4, DESCRIPTOR_SIZE), of the half-size image
     textures: tuple[Floats, ...]  # Rectified filters at a half and a quarter size
 
 
@@ -95,9 +99,27 @@ def _add_doubled(source: Floats, out: Floats) -> None:
 
 
 def filter_responses(opponents: Floats, weights: Mapping[str, Floats]) -> Responses:
-    """Run the stack on opponent channels of shape (H, W, 3)."""
+    """Run the stack on opponent channels of shape (H, W, 3), and at half that size.
+
+    The second look costs a quarter more, and sees textures twice as coarse.
+    """
     height, width = opponents.shape[:2]
-    spare = (0, -height % STRIDE), (0, -width % STRIDE), (0, 0)
+    even = np.pad(opponents, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+    shape = even.shape[0], even.shape[1]
+    half = [resize(even[..., k], (shape[0] // 2, shape[1] // 2)) for k in range(3)]
+    chances, descriptors, textures = run_stack(opponents, weights)
+    wide, wide_descriptors, _ = run_stack(np.dstack(half), weights)
+    wide = resize(wide[..., 0], shape, PIL.Image.Resampling.BILINEAR)
+    chances = np.dstack([chances[..., 0], chances[..., -1], wide[:height, :width]])
+    return Responses(chances, descriptors, wide_descriptors, textures)
+
+
+def run_stack(
+    opponents: Floats, weights: Mapping[str, Floats]
+) -> tuple[Floats, Floats, tuple[Floats, ...]]:
+    """Return the chances, descriptors and texture maps of one pass."""
+    height, width = opponents.shape[:2]
+    spare = (0, -height % _COARSEST), (0, -width % _COARSEST), (0, 0)
     # Every map below keeps a frame of zeros, one pixel wide, for the kernels to read.
     maps = np.pad(stack_inputs(opponents), spare, "symmetric")
     maps = np.pad(maps, ((1, 1), (1, 1), (0, 0)))
@@ -115,12 +137,8 @@ def filter_responses(opponents: Floats, weights: Mapping[str, Floats]) -> Respon
             if scale == 1:
                 descriptors = maps[1:, 1:] @ weights["descriptor"]
         logits = maps[1:, 1:] @ weights["boundary"] + weights["boundary_bias"]
-    return Responses(
-        special.expit(logits[:height, :width, 0]),
-        special.expit(logits[:height, :width, -1]),
-        descriptors,
-        tuple(maps[1:, 1:] for maps in pyramid[1:3]),
-    )
+    textures = tuple(maps[1:, 1:] for maps in pyramid[1:3])
+    return special.expit(logits[:height, :width]), descriptors, textures
 
 
 def _layer(

@@ -11,7 +11,8 @@ from springcut.graph.regions import RegionGraph, sum_by_group
 
 _LARGEST_AREA = 100_000  # Beyond the sizes seen in fitting, size says no more.
 _LONGEST_BORDER = 1500
-_BLOCK = 2**14
+_LIKELY = 0.6
+_MAJOR_AREA = 30_000
 
 
 def border_cues(graph: RegionGraph) -> dict[str, Floats]:
@@ -29,11 +30,18 @@ def border_cues(graph: RegionGraph) -> dict[str, Floats]:
 
 
 def border_chances(graph: RegionGraph, weights: Mapping[str, Floats]) -> Floats:
-    """Return the fitted chance that people would keep each border."""
+    """Return the fitted chance that people would keep each border.
+
+    Among likely borders, those of small regions are ranked lower, so that a cut into
+    few regions finds the major ones.
+    """
     hidden = np.hstack(list(border_cues(graph).values()), dtype=np.float32)
     for layer in ("border0", "border1"):
         hidden = np.maximum(hidden @ weights[layer] + weights[f"{layer}_bias"], 0)
-    return special.expit(hidden @ weights["border2"] + weights["border2_bias"])[:, 0]
+    chances = special.expit(hidden @ weights["border2"] + weights["border2_bias"])[:, 0]
+    smaller = np.minimum(*graph.area[graph.pairs.T])
+    importance = np.minimum(smaller / _MAJOR_AREA, 1) ** 0.3
+    return np.minimum(chances, _LIKELY + np.maximum(chances - _LIKELY, 0) * importance)
 
 
 def _around(graph: RegionGraph, column: int) -> Floats:
@@ -44,14 +52,15 @@ def _around(graph: RegionGraph, column: int) -> Floats:
 
 def _contour_cues(graph: RegionGraph, sides: Floats) -> Floats:
     length = graph.borders[:, regions.LENGTH]
-    _, chance, root, square, step = graph.borders[:, : regions.COMPLETION].T / length
+    means = graph.borders[:, regions.CHANCE : regions.COMPLETION].T / length
+    chance, near, wide, root, square, step = means
     elsewhere = _around(graph, regions.CHANCE)[sides] - chance * length
     rest = _around(graph, regions.LENGTH)[sides] - length
     inside = (graph.shapes[:, regions.INTERIOR] / graph.area)[sides]
     spread = np.sqrt(np.maximum(square - chance**2, 0))
     outline = (np.maximum(elsewhere, 0) + chance) / (rest + 1)
-    logs = np.log(np.vstack([chance, step, inside, outline]) + 0.01)
-    return np.vstack([chance, root, spread, outline, logs]).T
+    logs = np.log(np.vstack([chance, near, wide, step, inside, outline]) + 0.01)
+    return np.vstack([chance, near, wide, root, spread, outline, logs]).T
 
 
 def _shape_cues(graph: RegionGraph, sides: Floats) -> Floats:
@@ -82,7 +91,7 @@ def _appearance_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:
     contrast = (gaps[..., 1:4] / noise).sum(axis=2).max(axis=1)
     gaps, variance = gaps.max(axis=1).T, variance.max(axis=1)
     cues = {
-        "descriptor": [gaps[0], scatter.max(axis=1).clip(0)[sides]],
+        "descriptor": [gaps[0], gaps[8], scatter.max(axis=1).clip(0)[sides]],
         "colour": [
             gaps[1],
             gaps[2] + gaps[3],
@@ -103,8 +112,8 @@ def _spring_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:
     swings = graph.shapes[:, regions.SWINGS :] / graph.area[:, None]
     apart = np.abs(swings[sides[0]] - swings[sides[1]]).sum(axis=1, keepdims=True)
     return {
-        "completion": means[:, :2],
-        "modes": np.hstack([np.log1p(means[:, 2:]), np.log1p(apart)]),
+        "completion": means[:, [0, 2]],
+        "modes": np.hstack([np.log1p(means[:, 1:2]), np.log1p(apart)]),
     }
 
 
@@ -114,7 +123,7 @@ def _comparison_matrix() -> Floats:
     chroma = bins.start + (bins.stop - bins.start) // 3
     parts = [regions.DESCRIPTOR, colour, colour + 1, colour + 2]
     parts += [slice(bins.start, chroma), slice(chroma, bins.stop)]
-    parts += [regions.FINE, regions.COARSE]
+    parts += [regions.FINE, regions.COARSE, regions.WIDE]
     matrix = np.zeros((regions.COARSE.stop, len(parts)), np.float32)
     for index, part in enumerate(parts):
         matrix[part, index] = 1

@@ -8,9 +8,9 @@ from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
 from springcut.graph.regions import COLOUR, DESCRIPTOR, RegionGraph
 
-_N_NEIGHBOURS = 28
+_N_NEIGHBOURS = 36
 _N_RAYS = 12
-_COLOUR_WEIGHT = 1.0
+_COLOUR_WEIGHT = 1.6
 
 
 @kernel

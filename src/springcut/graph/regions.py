@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -15,12 +16,14 @@ _BIN_RANGE = np.array([2, 1.6, 1.6], np.float32)
 # Columns of RegionGraph.shapes. The swings, one for each mode, are added later.
 AREA, ROW, COL, INTERIOR, SWINGS = range(5)
 # Columns of RegionGraph.borders. Those from COMPLETION on are 0 until the modes exist.
-LENGTH, CHANCE, CHANCE_ROOT, CHANCE_SQUARE, COLOUR_STEP = range(5)
-COMPLETION, LIKENESS, STRETCH, SHAKEN = range(5, 9)
+LENGTH, CHANCE, NEAR_CHANCE, WIDE_CHANCE, CHANCE_ROOT, CHANCE_SQUARE, COLOUR_STEP = (
+    range(7)
+)
+COMPLETION, STRETCH, SHAKEN = range(7, 10)
 # Column ranges of RegionGraph.looks, for each view
-_EDGES = np.cumsum([0, DESCRIPTOR_SIZE, 1, 3, 3, 3 * _BINS, *WIDTHS[1:3]])
-DESCRIPTOR, DESCRIPTOR_SQUARE, COLOUR, COLOUR_SQUARE, HISTOGRAM, FINE, COARSE = (
-    slice(start, stop) for start, stop in zip(_EDGES, _EDGES[1:], strict=False)
+_SIZES = DESCRIPTOR_SIZE, DESCRIPTOR_SIZE, 1, 3, 3, 3 * _BINS, *WIDTHS[1:3]
+DESCRIPTOR, WIDE, DESCRIPTOR_SQUARE, COLOUR, COLOUR_SQUARE, HISTOGRAM, FINE, COARSE = (
+    slice(*ends) for ends in pairwise(accumulate(_SIZES, initial=0))
 )
 
 
@@ -119,22 +122,22 @@ def _add_colours(labels: Ints, view: Floats, reach: Floats, sums: Floats) -> Non
 
 
 def region_graph(
-    labels: Ints, boundary: Floats, views: Sequence[Floats], cues: Sequence[Responses]
+    labels: Ints, chances: Floats, views: Sequence[Floats], cues: Sequence[Responses]
 ) -> RegionGraph:
     """Measure the regions of `labels`, numbered from 1, and their borders."""
     size = int(labels.max()) + 1
     rows, cols = np.indices(labels.shape, np.float32)
-    pixels = np.stack([np.ones_like(boundary), rows, cols, boundary], axis=2)
+    pixels = np.stack([np.ones_like(rows), rows, cols, chances[..., 0]], axis=2)
     shapes = sum_by_group(pixels.reshape(-1, 4), labels.ravel(), size)
     looks = [_looks(labels, *pair, size) for pair in zip(views, cues, strict=True)]
-    ends, figures = crack_figures(labels, boundary, views)
+    ends, figures = crack_figures(labels, chances, views)
     pairs, borders = gather_borders(ends - 1, figures, size)
     borders = np.pad(borders, ((0, 0), (0, SHAKEN + 1 - COMPLETION)))
     return RegionGraph(shapes[1:], np.stack(looks, axis=1)[1:], pairs, borders)
 
 
 def crack_figures(
-    labels: Ints, boundary: Floats, views: Sequence[Floats]
+    labels: Ints, chances: Floats, views: Sequence[Floats]
 ) -> tuple[Ints, Floats]:
     """Return the labels astride each crack between two regions, and its figures."""
     width = labels.shape[1]
@@ -145,12 +148,14 @@ def crack_figures(
     ends = labels.take(pixels)
     unmasked = (ends[0] > 0) & (ends[1] > 0)
     (one, other), ends = pixels[:, unmasked], ends[:, unmasked]
-    chance = (boundary.take(one) + boundary.take(other)) / 2
+    chances = chances.reshape(labels.size, -1)
+    chances = ((chances.take(one, 0) + chances.take(other, 0)) / 2).T
     flat = [view.reshape(-1, 3) for view in views]
     steps = [
         abs(v.take(one, 0) - v.take(other, 0)) @ np.ones(3, np.float32) for v in flat
     ]
-    figures = np.ones_like(chance), chance, np.sqrt(chance), chance**2, np.max(steps, 0)
+    powers = np.sqrt(chances[0]), np.square(chances[0])
+    figures = np.ones_like(chances[0]), *chances, *powers, np.max(steps, axis=0)
     return ends.T, np.stack(figures, axis=1)
 
 
@@ -166,6 +171,7 @@ def _looks(labels: Ints, view: Floats, cues: Responses, size: int) -> Floats:
     return np.hstack(
         [
             pooled(cues.descriptors, 1),
+            pooled(cues.wide_descriptors, 2),
             pooled(squares[..., None], 1),
             colours,
             *(pooled(maps, shift) for shift, maps in enumerate(cues.textures, 1)),

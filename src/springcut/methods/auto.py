@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 from importlib import resources
 
 import numpy as np
@@ -19,6 +19,7 @@ from springcut.graph.basins import drainage_basins
 from springcut.graph.border_cues import border_chances
 from springcut.graph.regions import RegionGraph, region_graph
 from springcut.hierarchy.agglomerate import Agglomeration, Judge
+from springcut.hierarchy.contours import soft_contours
 from springcut.hierarchy.enlarge import enlarge_hierarchy
 from springcut.methods.base import Method, Solution
 from springcut.methods.patchwork import Window, within
@@ -54,6 +55,7 @@ class Auto(Method):
         merging = Agglomeration.start(graph)
         merge_all(merging, partial(border_chances, weights=weights))
         tree = merging.hierarchy(leaves, float(weights["default_level"]))
+        boundary = soft_contours(tree, boundary)
         return Solution(enlarge_hierarchy(tree, small, scene), boundary)
 
 
@@ -67,8 +69,8 @@ def survey(
     views: Sequence[Floats], valid: Bools, weights: Mapping[str, Floats]
 ) -> tuple[Ints, Floats, RegionGraph]:
     """Return the small regions of an image, its boundary chances and its graph."""
-    leaves, boundary, cues = find_basins(views, valid, weights)
-    return leaves, boundary, region_graph(leaves, boundary, views, cues)
+    leaves, chances, cues = find_basins(views, valid, weights)
+    return leaves, chances[..., 0], region_graph(leaves, chances, views, cues)
 
 
 def find_basins(
@@ -76,8 +78,8 @@ def find_basins(
 ) -> tuple[Ints, Floats, list[Responses]]:
     """Filter every view; return the basins, the boundary chances and the responses."""
     cues = [filter_responses(view, weights) for view in views]
-    boundary = np.max([responses.boundary for responses in cues], axis=0)
-    return drainage_basins(boundary, valid), boundary, cues
+    chances = reduce(np.maximum, (responses.chances for responses in cues))
+    return drainage_basins(chances[..., 0], valid), chances, cues
 
 
 def survey_in_tiles(
@@ -91,7 +93,7 @@ def survey_in_tiles(
         window = tiling.with_halo(tile)
         seen = [view[window] for view in views]
         basins, chances, cues = find_basins(seen, valid[window], weights)
-        boundary[tile] = chances[within(tile, window)]
+        boundary[tile] = chances[within(tile, window)][..., 0]
         return tiling.cut_out(tile, basins, chances, seen, cues, judge)
 
     leaves, graph = tiling.join(map_items(survey_tile, tiling.grid.windows), judge)
