@@ -14,4 +14,5 @@ from .api import region_hierarchy as region_hierarchy
 from .api import segment as segment
 from . import draw as draw
 from . import io as io
+from . import large as large
 from .cuts.classes import fit_classes as fit_classes

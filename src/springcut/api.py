@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from springcut import large
 from springcut.core.arrays import Floats, Ints
 from springcut.core.hierarchy import Hierarchy, check_cut
-from springcut.core.image import Image, ImageLike, as_image
+from springcut.core.image import Image, ImageLike, as_image, is_dask
 from springcut.core.scene import Scene, as_scene, resize
 from springcut.core.threads import serial_blas
 from springcut.cuts.classes import Appearance, Classes, fit_classes
 from springcut.cuts.markers import as_markers, spread_markers
 from springcut.features.kmeans import nearest_centres
-from springcut.methods import as_method
+from springcut.methods import Auto, as_method
 from springcut.methods.base import Method, Solution
 
 
@@ -127,7 +128,8 @@ def segment(
     Returns
     -------
     labels : ndarray of int, shape (H, W)
-        Regions from 1; 0 is masked out.
+        Regions from 1; 0 is masked out. The "auto" regions of a Dask array, of any
+        size, are found in tiles and returned as a Dask array.
 
     Examples
     --------
@@ -136,6 +138,13 @@ def segment(
     8
     """
     check_cut(n_segments, level, min_size)
+    wants_regions = n_classes is None and markers is None
+    if is_dask(image) and wants_regions and isinstance(as_method(method), Auto):
+        tiled = large.analyse(
+            image, method=method, mask=mask, channel_axis=channel_axis
+        )
+        labels = tiled.segment(n_segments=n_segments, level=level, min_size=min_size)
+        return large.to_dask(labels)
     analysis = analyse(image, method=method, mask=mask, channel_axis=channel_axis)
     return analysis.segment(
         n_segments=n_segments,

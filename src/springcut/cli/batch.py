@@ -1,6 +1,7 @@
 """From the paths on the command line to a folder of results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +13,12 @@ import springcut
 from springcut.cli.fractions import report_fractions
 from springcut.cli.inputs import Companions, find_images
 from springcut.cli.job import Request, Settings, describe_file, segment_file
+from springcut.cli.large import connect, from_anywhere, needs_tiles, segment_in_tiles
 from springcut.cli.ledger import Ledger, stamp
 from springcut.cli.names import result_names
+from springcut.cli.saving import Outcome
 from springcut.cli.workshop import Workshop, open_workshop
+from springcut.core.image import MAX_PIXELS
 from springcut.io.reading import count_values
 
 
@@ -29,6 +33,7 @@ class Batch:
     markers: Path | None = None
     skip_finished: bool = False
     n_threads: int | None = None
+    scheduler: str | None = None
 
     def run(self) -> None:
         """Segment every image; a bad one is named, and fails the command at the end."""
@@ -39,21 +44,30 @@ class Batch:
         ledger = Ledger(self.output)
         inputs = sources + masks.files + markers.files
         names = result_names(sources, self.output, inputs, ledger.is_free)
-        with open_workshop(self.output, self.n_threads) as shop:
+        with (
+            connect(self.scheduler) as cluster,
+            open_workshop(self.output, self.n_threads) as shop,
+        ):
             requests = {}
             for source, name in zip(sources, names, strict=True):
                 with shop.reporting(source):
-                    requests[source] = Request(
+                    request = Request(
                         source=source,
                         name=name,
                         settings=self.settings,
                         mask=masks.of(source),
                         markers=markers.of(source),
                     )
-            self._work(requests, shop, ledger)
+                    request = replace(request, in_tiles=needs_tiles(request))
+                    requests[source] = from_anywhere(request) if cluster else request
+            self._work(requests, shop, ledger, cluster)
 
     def _work(
-        self, requests: dict[Path, Request], shop: Workshop, ledger: Ledger
+        self,
+        requests: dict[Path, Request],
+        shop: Workshop,
+        ledger: Ledger,
+        cluster: Executor | None,
     ) -> None:
         recipes = _recipes(requests)
         waiting = [
@@ -66,19 +80,34 @@ class Batch:
             shop.say(f"Skipping {n_skipped} finished image(s).")
         sizes = _sizes(requests)
         if self.settings.n_classes and len(requests) > 1 and waiting:
-            requests = _with_classes(requests, self.settings.n_classes, shop, sizes)
-        jobs = {
-            source: partial(segment_file, requests[source], shop.drafts)
-            for source in waiting
-            if source in requests
-        }
-        for source, outcome in shop.run("Segmenting", jobs, sizes):
+            requests = _with_classes(
+                requests, self.settings.n_classes, shop, sizes, cluster
+            )
+        due = {source: requests[source] for source in waiting if source in requests}
+        for source, outcome in _segment_all(due, shop, sizes, cluster):
             with shop.reporting(source):
                 shop.publish(source, outcome)
                 ledger.add(requests[source].name, source, recipes[source], outcome)
         failed = set(shop.failed)
-        done = {each.name for each in requests.values() if each.source not in failed}
+        done = {each.name for source, each in requests.items() if source not in failed}
         report_fractions(ledger, done)
+
+
+def _segment_all(
+    requests: dict[Path, Request],
+    shop: Workshop,
+    sizes: dict[Path, int],
+    cluster: Executor | None,
+) -> Iterator[tuple[Path, Outcome]]:
+    """Run the ordinary images, then one by one those that are spread out in tiles."""
+    whole, tiled = {}, {}
+    for source, request in requests.items():
+        if request.in_tiles:
+            tiled[source] = partial(segment_in_tiles, request, shop.drafts, shop.bar)
+        else:
+            whole[source] = partial(segment_file, request, shop.drafts)
+    yield from shop.run("Segmenting", whole, sizes, cluster)
+    yield from shop.run("Segmenting in tiles", tiled, dict.fromkeys(tiled, MAX_PIXELS))
 
 
 def _with_classes(
@@ -86,13 +115,14 @@ def _with_classes(
     n_classes: int,
     shop: Workshop,
     sizes: dict[Path, int],
+    cluster: Executor | None,
 ) -> dict[Path, Request]:
     """Fit one set of classes to all the images that can be read.
 
     Only summaries are kept, so memory stays small; each image is then solved again.
     """
     jobs = {source: partial(describe_file, each) for source, each in requests.items()}
-    found = dict(shop.run("Finding classes", jobs, sizes))
+    found = dict(shop.run("Finding classes", jobs, sizes, cluster))
     if not found:
         return {}
     classes = springcut.fit_classes(

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from springcut.cli.names import folded, is_result
+from springcut.io.paths import is_zarr
 from springcut.io.reading import looks_like_image
 
 # What people add to an image's name when they save its mask or markers.
@@ -21,12 +22,12 @@ def find_images(inputs: Sequence[Path], excluded: Sequence[Path]) -> list[Path]:
     Earlier results and `excluded` paths are left out, unless one is the only input:
     a shell pattern sweeps them up just as a folder does.
     """
-    if len(inputs) == 1 and not inputs[0].is_dir():
+    if len(inputs) == 1 and not _is_folder(inputs[0]):
         return list(inputs)
     skipped = {path.resolve() for path in excluded}
     found: dict[Path, Path] = {}
     for given in inputs:
-        for path in _images_under(given, skipped) if given.is_dir() else [given]:
+        for path in _images_under(given, skipped) if _is_folder(given) else [given]:
             if not is_result(path) and path.resolve() not in skipped:
                 found.setdefault(path.parent.resolve() / path.name, path)
             elif path == given:
@@ -44,7 +45,7 @@ class Companions:
         self.path, self.kind = path, kind
         self.by_name: dict[str, list[Path]] = defaultdict(list)
         self.files = [] if path is None else [path]
-        if path is not None and path.is_dir():
+        if path is not None and _is_folder(path):
             self.files = list(_images_under(path, set()))
             for file in self.files:
                 stem = folded(file.stem)
@@ -58,7 +59,7 @@ class Companions:
 
     def of(self, source: Path) -> Path | None:
         """Return the file with the image's name, in the most similar subfolder."""
-        if self.path is None or not self.path.is_dir():
+        if self.path is None or not _is_folder(self.path):
             return self.path
         stem, name = folded(source.stem), folded(source.name)
         ranked = defaultdict(list)
@@ -81,11 +82,15 @@ def _likeness(file: Path, source: Path) -> tuple[int, bool, bool, bool]:
     return shared_folders, stem.startswith(name), folded(file.name) == name, same_stem
 
 
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
+
+
 def _images_under(folder: Path, skipped: set[Path]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.resolve() in skipped:
             continue
-        if path.is_dir() and not path.is_symlink():
+        if _is_folder(path) and not path.is_symlink():
             yield from _images_under(path, skipped)
-        elif path.is_file() and looks_like_image(path):
+        elif looks_like_image(path) if path.is_file() else is_zarr(path):
             yield path

@@ -26,6 +26,8 @@ class Settings:
     n_classes: int | None = None
     plane: int | None = None
     bands: tuple[int, ...] | None = None
+    tiled: bool = False
+    zarr: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Request:
     settings: Settings
     mask: Path | None = None
     markers: Path | None = None
+    in_tiles: bool = False
     classes: Classes | None = None  # What `fit_classes` found in the whole batch.
 
 

@@ -8,12 +8,22 @@ from typing import Any
 
 from springcut.cli.names import folded
 from springcut.cli.saving import Outcome
+from springcut.io.paths import is_zarr
 
 LEDGER_NAME = "springcut.jsonl"
 
 
 def stamp(path: Path | None) -> list[int] | None:
     """Return the size and time by which a change to a file shows, if it exists."""
+    if path is not None and is_zarr(path):
+        sizes, times = zip(
+            *filter(None, map(_file_stamp, path.rglob("*"))), strict=True
+        )
+        return [sum(sizes), max(times)]
+    return _file_stamp(path)
+
+
+def _file_stamp(path: Path | None) -> list[int] | None:
     if path is None or not path.is_file():
         return None
     status = path.stat()

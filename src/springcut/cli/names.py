@@ -16,7 +16,8 @@ SUFFIXES = {
     "sheet": ".sheet.png",
     "html": ".html",
 }
-ALL_SUFFIXES = (*SUFFIXES.values(), ".labels.tif")
+TILED_SUFFIXES = ".labels.tif", ".labels.zarr"
+ALL_SUFFIXES = (*SUFFIXES.values(), *TILED_SUFFIXES)
 DEFAULT_KINDS = ("labels", "overlay")
 
 

@@ -57,6 +57,11 @@ _FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
     is_flag=True,
     help="Keep results that were made from the same files and settings.",
 )
+@click.option(
+    "--tiled", is_flag=True, help="Work in tiles even if the image fits in memory."
+)
+@click.option("--zarr", is_flag=True, help="Work in tiles, and save labels as Zarr.")
+@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 @options.threads_option
 def segment(
     inputs: tuple[Path, ...],
@@ -67,6 +72,9 @@ def segment(
     mask: Path | None,
     save: tuple[str, ...],
     skip_finished: bool,
+    tiled: bool,
+    zarr: bool,
+    scheduler: str | None,
     threads: int | None,
     n_segments: int | None,
     level: float | None,
@@ -101,6 +109,8 @@ def segment(
         n_classes=n_classes,
         plane=plane,
         bands=bands,
+        tiled=tiled,
+        zarr=zarr,
     )
     Batch(
         inputs=inputs,
@@ -110,4 +120,5 @@ def segment(
         markers=markers,
         skip_finished=skip_finished,
         n_threads=threads,
+        scheduler=scheduler,
     ).run()

@@ -5,7 +5,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,7 @@ from rich.console import Console
 
 from springcut.cli.saving import Outcome
 from springcut.core.threads import thread_count, thread_limit
+from springcut.io.paths import move_into_place
 
 Value = TypeVar("Value")
 
@@ -41,22 +42,26 @@ class Workshop:
         title: str,
         jobs: Mapping[Path, Callable[[], Value]],
         sizes: Mapping[Path, int],
+        cluster: Executor | None = None,
     ) -> Iterator[tuple[Path, Value]]:
         """Yield each source with its job's value as it ends, and report failures.
 
         Small images run side by side, a thread each. Large ones, by their `sizes`
-        in pixels, share the threads among as few as fit in memory.
+        in pixels, share the threads among as few as fit in memory. On a `cluster`,
+        each takes one thread of a worker.
         """
         task = self.bar.add_task(title, total=len(jobs))
         groups: dict[int, list[Path]] = {}
         for source in jobs:
             fitting = max(1, _PIXELS_AT_ONCE // max(1, sizes.get(source, 0)))
-            groups.setdefault(min(fitting, self.n_threads), []).append(source)
+            most = self.n_threads if cluster else min(fitting, self.n_threads)
+            groups.setdefault(most, []).append(source)
         for most, sources in groups.items():
             n_workers = min(most, len(sources))
             pool, each = ThreadPoolExecutor(n_workers), self.n_threads // n_workers
             try:
-                futures = {pool.submit(_limited, jobs[s], each): s for s in sources}
+                submit, each = (cluster.submit, 1) if cluster else (pool.submit, each)
+                futures = {submit(_limited, jobs[s], each): s for s in sources}
                 for future in as_completed(futures):
                     self.bar.advance(task)
                     with self.reporting(futures[future]):
@@ -75,7 +80,8 @@ class Workshop:
         except Exception as error:  # Not even a bug may cost the rest of the batch.
             expected = isinstance(error, ValueError | OSError)
             cause = str(error) if expected else f"{type(error).__name__}: {error}"
-            cause = cause.removeprefix(f"{source}: ")
+            for name in (source, source.absolute()):
+                cause = cause.removeprefix(f"{name}: ")
             if isinstance(error, OSError) and error.filename == str(source):
                 cause = str(error.strerror)
             self.failed.append(source)
@@ -84,7 +90,7 @@ class Workshop:
     def publish(self, source: Path, outcome: Outcome) -> None:
         """Move a finished job's files into place."""
         for name in outcome.files:
-            (self.drafts / name).replace(self.folder / name)
+            move_into_place(self.drafts / name, self.folder / name)
         more = f" and {len(outcome.files) - 1} more" * (len(outcome.files) > 1)
         classes = f" in {len(outcome.class_areas)} class(es)" * bool(
             outcome.class_areas
@@ -103,7 +109,7 @@ class Workshop:
 def open_workshop(folder: Path, n_threads: int | None) -> Iterator[Workshop]:
     """Yield a workshop; at the end, fail the command if any of its jobs failed."""
     folder.mkdir(parents=True, exist_ok=True)
-    drafts = Path(mkdtemp(prefix=".unfinished-", dir=folder))
+    drafts = Path(mkdtemp(prefix=".unfinished-", dir=folder.absolute()))
     shop = Workshop(folder, drafts, n_threads or thread_count(), _progress_bar())
     try:
         notice = event.install_listener("numba:compile", _CompileNotice(shop.say))

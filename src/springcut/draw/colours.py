@@ -1,5 +1,6 @@
 """Screen colours for any image and for any label."""
 
+from collections.abc import Sequence
 from colorsys import hsv_to_rgb
 
 import numpy as np
@@ -44,7 +45,8 @@ def to_rgb(image: ImageLike) -> Array:
     bands, those named red, green and blue are shown, or else the first three.
     """
     image = as_image(image)
-    shown = Image(_shown_bands(image), image.valid)
+    names, n_bands = image.metadata.get("band_names", ()), image.bands.shape[2]
+    shown = Image(image.bands[..., shown_bands(names, n_bands)], image.valid)
     rgb = np.empty((*image.valid.shape, 3), np.uint8)
     if shown.pixels.dtype == np.uint8 and shown.pixels.max() >= _DIM:
         rgb[:] = shown.pixels
@@ -55,13 +57,14 @@ def to_rgb(image: ImageLike) -> Array:
     return rgb
 
 
-def _shown_bands(image: Image) -> Array:
-    names = [name.lower() for name in image.metadata.get("band_names", ())]
+def shown_bands(names: Sequence[str], n_bands: int) -> list[int] | slice:
+    """Return the index of the bands that `to_rgb` shows."""
+    names = [name.lower() for name in names]
     if {"red", "green", "blue"} <= set(names):
-        return image.bands[..., [names.index(n) for n in ("red", "green", "blue")]]
-    if image.bands.shape[2] == 2:  # Magenta and green, as in microscopy.
-        return image.bands[..., [0, 1, 0]]
-    return image.bands[..., :3]
+        return [names.index(n) for n in ("red", "green", "blue")]
+    if n_bands == 2:  # Magenta and green, as in microscopy.
+        return [0, 1, 0]
+    return slice(3)
 
 
 def _stretch(image: Image, rgb: Array) -> None:

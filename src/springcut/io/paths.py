@@ -1,6 +1,7 @@
 """What every reader and writer promises: errors name the file, writes are whole."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TypeAlias
 from springcut.core.image import TooLargeError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+INSTALL_LARGE = "install the extra for large images: pip install 'springcut[large]'"
 
 
 @contextmanager
@@ -26,9 +28,25 @@ def atomic(path: PathLike) -> Iterator[Path]:
     draft = path.with_name(f".{os.urandom(6).hex()}.part{path.suffix}")
     try:
         yield draft
-        draft.replace(path)
+        move_into_place(draft, path)
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    """Rename a file or a Zarr store, replacing an earlier one but no other folder."""
+    if draft.is_dir() and is_zarr(path):
+        old = path.replace(path.with_name(f".{os.urandom(6).hex()}.old"))
+        draft.replace(path)
+        old.unlink() if old.is_symlink() else shutil.rmtree(old)
+    else:
+        draft.replace(path)
+
+
+def is_zarr(path: PathLike) -> bool:
+    """Whether the path is the folder of a Zarr array or group."""
+    markers = "zarr.json", ".zarray", ".zgroup"
+    return any((Path(path) / name).is_file() for name in markers)
 
 
 class ContentError(ValueError):
@@ -38,9 +56,10 @@ class ContentError(ValueError):
 @contextmanager
 def reading(path: PathLike) -> Iterator[None]:
     """Turn whatever a decoder raises into a ValueError that names the file."""
-    with Path(path).open("rb") as file:
-        if not file.read(1):
-            raise ContentError(f"{path}: the file is empty")
+    if not is_zarr(path):
+        with Path(path).open("rb") as file:
+            if not file.read(1):
+                raise ContentError(f"{path}: the file is empty")
     try:
         yield
     except (ContentError, TooLargeError) as error:

@@ -7,7 +7,7 @@ import numpy as np
 
 from springcut.core.arrays import Array
 from springcut.core.image import Image, TooLargeError
-from springcut.io.paths import ContentError, PathLike, reading
+from springcut.io.paths import ContentError, PathLike, is_zarr, reading
 from springcut.io.pictures import open_picture, read_picture
 from springcut.io.raster import (
     Raster,
@@ -17,6 +17,7 @@ from springcut.io.raster import (
     finite,
     has_bands_last,
 )
+from springcut.io.stores import ZarrPlane
 
 _SUFFIXES = {
     *("png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "webp", "avif"),
@@ -36,7 +37,8 @@ def read_image(
     Parameters
     ----------
     path : str or path
-        A TIFF, GeoTIFF, PNG, JPEG, JPEG 2000, WebP, AVIF, BMP, GIF, PNM or NPY file.
+        A TIFF, GeoTIFF, PNG, JPEG, JPEG 2000, WebP, AVIF, BMP, GIF, PNM or NPY file,
+        or a Zarr or OME-Zarr store.
     plane : int, optional
         The plane of a stack, numbered from 1 as in ImageJ. A stack needs one.
     bands : sequence of int, optional
@@ -69,12 +71,16 @@ def read_raster(
 ) -> Raster:
     """Decode a file by what its first bytes say it is."""
     with reading(path):
+        if is_zarr(path):
+            store = ZarrPlane.choose(path, plane, bands)
+            check_header(*store.shape, bands)
+            return store.read()
         if is_tiff(path):
             from springcut.io.tiff import read_tiff  # Slow to import.
 
             return read_tiff(Path(path), plane, bands)
-        if _signature(path) == _NPY_SIGNATURE:
-            stored = _map_array(path, plane, bands)
+        if is_npy(path):
+            stored = map_array(path, plane, bands)
             check_header(stored.shape[0], stored.shape[1], stored.shape[2], bands)
             values = np.array(stored[..., choose_bands(stored.shape[2], bands)])
             return Raster(values, finite(values))
@@ -86,12 +92,14 @@ def count_values(
 ) -> tuple[int, int]:
     """Return the numbers of pixels and of stored bands, from the header alone."""
     with reading(path):
-        if is_tiff(path):
+        if is_zarr(path):
+            height, width, n_bands = ZarrPlane.choose(path, plane, bands).shape
+        elif is_tiff(path):
             from springcut.io.tiff import stored_shape
 
             height, width, n_bands = stored_shape(Path(path), plane, bands)
-        elif _signature(path) == _NPY_SIGNATURE:
-            height, width, n_bands = _map_array(path, plane, bands).shape
+        elif is_npy(path):
+            height, width, n_bands = map_array(path, plane, bands).shape
         else:
             with open_picture(Path(path)) as picture:
                 (width, height), n_bands = picture.size, len(picture.getbands())
@@ -119,12 +127,17 @@ def is_tiff(path: PathLike) -> bool:
     return _signature(path) in _TIFF_SIGNATURES
 
 
+def is_npy(path: PathLike) -> bool:
+    """Whether the file starts as NumPy's do."""
+    return _signature(path) == _NPY_SIGNATURE
+
+
 def _signature(path: PathLike) -> bytes:
     with Path(path).open("rb") as file:
         return file.read(4)
 
 
-def _map_array(path: PathLike, plane: int | None, bands: Sequence[int] | None) -> Array:
+def map_array(path: PathLike, plane: int | None, bands: Sequence[int] | None) -> Array:
     """Return one plane of an NPY file as (H, W, bands), without loading it."""
     stored = np.load(path, mmap_mode="r")
     if stored.ndim not in (2, 3, 4):

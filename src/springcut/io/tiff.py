@@ -136,14 +136,14 @@ class TiffPlane:
         """Return the stored samples as (H, W, samples), reading only their pages."""
         series, n_outer = self.series, self.series.ndim - self.series.keyframe.ndim
         if "P" not in self.axes:
-            self._check_complete(series)
+            self.check_complete(series)
             return self.bands_last(series.asarray())
         if series.dataoffset is not None:
             return self.bands_last(np.array(series.asarray(out="memmap")[self.index]))
         outer = series.shape[:n_outer]
         numbers = np.arange(prod(outer)).reshape(outer)[self.index[:n_outer]]
         pages = [series[int(number)] for number in np.ravel(numbers)]
-        self._check_complete(pages)
+        self.check_complete(pages)
         stored = np.stack([page.asarray() for page in pages])
         stored = stored.reshape(np.shape(numbers) + series.keyframe.shape)
         return self.bands_last(stored[..., *self.index[n_outer:]])
@@ -195,7 +195,7 @@ class TiffPlane:
             PHOTOMETRIC.RGB,
         )
 
-    def _check_complete(self, pages: Any) -> None:
+    def check_complete(self, pages: Any) -> None:
         """Refuse missing data, which tifffile would fill with zeros."""
         for page in pages:
             if page is None:

@@ -69,6 +69,12 @@ class Grid:
             edges.append((*range(part.start, part.stop, step), part.stop))
         return cls(*edges)
 
+    @classmethod
+    def in_steps(cls, shape: Sequence[int], steps: Sequence[int]) -> "Grid":
+        """Split an image into windows of one shape, but for the last each way."""
+        sides = zip(shape, steps, strict=True)
+        return cls(*((*range(0, side, step), side) for side, step in sides))
+
     @property
     def windows(self) -> list[Window]:
         """Every window."""

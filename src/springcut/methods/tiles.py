@@ -8,11 +8,11 @@ joined graph is that of the whole image.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log2, prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.core.labels import connected_regions, linked_groups
 from springcut.features.network import STRIDE, Responses
 from springcut.graph.regions import (
@@ -136,8 +136,8 @@ class Tiling:
         self, graph: RegionGraph, judge: Judge, on_seam: Bools, *, joined: bool
     ) -> tuple[Ints, RegionGraph]:
         """Merge weak borders: those off the seams or, once `joined`, those on them."""
-        group, size = np.arange(len(graph.area)), prod(self.shape)
-        if size <= _MOST_UNMERGED:
+        group: Ints = np.arange(len(graph.area))
+        if (size := prod(self.shape)) <= _MOST_UNMERGED:
             return group, graph
         largest = max(size / _N_FULL_PATCHES, _SMALLEST_PATCH_LIMIT)
         doublings = log2(largest / _SMALLEST_PATCH_LIMIT)
@@ -162,7 +162,7 @@ class _Seam(NamedTuple):
 
 
 def _seam(one: Rim, other: Rim) -> _Seam:
-    def in_a_row(first: Floats, second: Floats) -> Floats:
+    def in_a_row(first: Any, second: Any) -> Array:
         """Lay out the facing pixels in pairs, with a masked pixel after each."""
         triples = np.stack([first, second, np.zeros_like(first)], axis=1)
         return triples.reshape(1, -1, *first.shape[1:])

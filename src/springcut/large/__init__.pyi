@@ -1,0 +1,11 @@
+from .analysis import TiledAnalysis as TiledAnalysis
+from .analysis import analyse as analyse
+from .files import open_image as open_image
+from .files import open_mask as open_mask
+from .lazy import to_dask as to_dask
+from .results import write_labels as write_labels
+from .results import write_overlay as write_overlay
+from .results import write_regions as write_regions
+from .sources import Source as Source
+from .sources import as_source as as_source
+from .tasks import Progress as Progress

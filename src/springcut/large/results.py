@@ -1,0 +1,152 @@
+"""Labels of any size: saved, measured and drawn."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+import zarr
+
+from springcut import io
+from springcut.core.arrays import Array
+from springcut.core.image import Image
+from springcut.core.scene import Exposure
+from springcut.core.threads import map_items, thread_count
+from springcut.draw.colours import shown_bands
+from springcut.io.paths import PathLike, atomic
+from springcut.io.sums import RegionSums
+from springcut.io.table import band_names, tabulate, write_table
+from springcut.io.tiff_tags import placement_options
+from springcut.large.analysis import TiledAnalysis
+from springcut.large.reduction import GREATEST_DETAIL, Reduction, assemble
+from springcut.large.sources import Source
+from springcut.large.tasks import Progress, quietly, run, task
+from springcut.methods.patchwork import Grid, Patchwork, Window, whole
+from springcut.methods.tiles import TILE_SIZE
+
+_FILE_TILE = 512
+_BLOCK = 4 * _FILE_TILE
+_OVERLAY_PIXELS = 4_000_000
+
+
+def write_labels(
+    path: PathLike,
+    labels: Patchwork,
+    metadata: Mapping[str, Any] | None = None,
+    *,
+    progress: Progress = quietly,
+) -> None:
+    """Write labels as a tiled BigTIFF (.tif) or a Zarr array (.zarr).
+
+    The TIFF keeps the pixel size and placement in `metadata`; the Zarr array has
+    `metadata` as its attributes.
+    """
+    suffix, dtype = Path(path).suffix.lower(), np.min_scalar_type(labels.highest)
+    if suffix not in (".tif", ".tiff", ".zarr"):
+        raise ValueError(f"{path}: labels in tiles are saved as .tif or .zarr")
+    rows = _rows_of_blocks(labels.shape, progress)
+    with atomic(path) as draft:
+        if suffix == ".zarr":
+            array = zarr.create_array(
+                draft,
+                shape=labels.shape,
+                dtype=dtype,
+                chunks=(_FILE_TILE, _BLOCK),
+                dimension_names=("y", "x"),
+                attributes=dict(metadata or {}),
+            )
+            for row in rows:
+                map_items(lambda w: array.set_basic_selection(w, labels.read(w)), row)
+        else:
+            tifffile.imwrite(
+                draft,
+                (
+                    tile
+                    for row in rows
+                    for w in row
+                    for tile in _tiles(labels, w, dtype)
+                ),
+                shape=labels.shape,
+                dtype=dtype,
+                tile=(_FILE_TILE, _FILE_TILE),
+                bigtiff=True,
+                compression="zlib",
+                maxworkers=thread_count(),
+                buffersize=2**24,
+                **placement_options(metadata or {}),
+            )
+
+
+def write_regions(
+    path: PathLike, labels: Patchwork, source: Source, *, progress: Progress = quietly
+) -> None:
+    """Save the table of regions as CSV, with the columns of `io.region_table`."""
+    grid = Grid.over(whole(source.shape), source.block_side(TILE_SIZE))
+    tasks = [
+        task(_measure_block, labels.around(block), block)(source.read(block))
+        for block in grid.windows
+    ]
+    sums = RegionSums.total(run("Measuring regions", tasks, progress))
+    write_table(path, tabulate(sums, source.metadata))
+
+
+def write_overlay(
+    path: PathLike,
+    labels: Patchwork,
+    analysis: TiledAnalysis,
+    *,
+    progress: Progress = quietly,
+) -> None:
+    """Save the image with its regions tinted and outlined, at up to 4 megapixels."""
+    source, exposure = analysis.source, analysis.exposure
+    factor = min((prod(source.shape) / _OVERLAY_PIXELS) ** 0.5, GREATEST_DETAIL)
+    names = [band_names(source.metadata, source.n_bands)[n] for n in exposure.bands]
+    shown = np.unique(np.arange(len(names))[shown_bands(names, len(names))])
+    exposure = Exposure(
+        exposure.bands[shown], exposure.low[shown], exposure.high[shown], False
+    )
+    reduction = Reduction.by(factor, source, exposure)
+    small = reduction.gather(source, source.block_side(TILE_SIZE), progress)
+    picture = (small.values * 255 + 0.5).astype(np.uint8)
+    image = Image(picture, small.valid, {"band_names": [names[n] for n in shown]})
+    io.write_overlay(path, _nearest(labels, small.shape), image)
+
+
+def _rows_of_blocks(
+    shape: tuple[int, int], progress: Progress
+) -> Iterator[list[Window]]:
+    """Yield windows that are one file tile high, a row at a time."""
+    grid = Grid.in_steps(shape, (_FILE_TILE, _BLOCK))
+    for done, rows in enumerate(pairwise(grid.rows)):
+        progress("Writing labels", done, len(grid.rows) - 1)
+        yield Grid(rows, grid.cols).windows
+
+
+def _tiles(labels: Patchwork, window: Window, dtype: np.dtype) -> list[Array]:
+    block = labels.read(window).astype(dtype)
+    return np.hsplit(block, range(_FILE_TILE, block.shape[1], _FILE_TILE))
+
+
+def _measure_block(labels: Patchwork, block: Window, image: Image) -> RegionSums:
+    corner = block[0].start, block[1].start
+    return RegionSums.measure(labels.read(block), image.bands, corner)
+
+
+def _nearest(labels: Patchwork, shape: tuple[int, int]) -> Array:
+    """Return the labels under the centres of a smaller image's pixels."""
+    centres = [
+        ((np.arange(few) + 0.5) * many / few).astype(np.intp)
+        for few, many in zip(shape, labels.shape, strict=True)
+    ]
+
+    def pick(window: Window) -> Array:
+        rows, cols = (
+            each[(each >= part.start) & (each < part.stop)] - part.start
+            for each, part in zip(centres, window, strict=True)
+        )
+        return labels.read(window)[np.ix_(rows, cols)]
+
+    return assemble(labels.grid, map_items(pick, labels.grid.windows))

@@ -1,0 +1,98 @@
+"""An image that is read a window at a time."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import isqrt, prod
+from typing import Any
+
+import numpy as np
+from dask.delayed import Delayed
+
+from springcut.core.arrays import Array
+from springcut.core.image import Image, as_image, check_size, is_dask, orient_bands
+from springcut.large.tasks import task
+from springcut.methods.patchwork import Window
+
+_BLOCK_TO_TILE = 4  # A block of three bands and a tile's filter maps take like memory.
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An image of any size that is not in memory.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        Height and width.
+    n_bands : int
+    read : callable
+        Takes a pair of slices, and returns the Dask task that gives their `Image`.
+    metadata : mapping
+    """
+
+    shape: tuple[int, int]
+    n_bands: int
+    read: Callable[[Window], Delayed]
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if prod(self.shape) == 0:
+            raise ValueError(f"image is empty: its shape is {self.shape}")
+        check_size(1, 1, self.n_bands)
+
+    def block_side(self, tile_size: int) -> int:
+        """Return the side of the windows in which to read this many bands."""
+        area = (_BLOCK_TO_TILE * tile_size) ** 2 * 4 // max(self.n_bands, 4)
+        return isqrt(area)
+
+    def masked(self, mask: "Source") -> "Source":
+        """Return the image without the pixels that are 0 or invalid in `mask`."""
+        if mask.shape != self.shape:
+            raise ValueError(
+                f"mask must have the image's shape {self.shape}, got {mask.shape}"
+            )
+        return replace(self, read=lambda w: task(_hide)(self.read(w), mask.read(w)))
+
+
+def as_source(
+    image: Any, *, mask: Any = None, channel_axis: int | None = None
+) -> Source:
+    """Check a Dask array, NumPy array or `Image`, and a mask of shape (H, W)."""
+    if isinstance(image, Source):
+        source = image
+    elif isinstance(image, Image):
+        source = as_source(image.pixels, mask=image.valid, channel_axis=-1)
+        source = replace(source, metadata=image.metadata)
+    else:
+        pixels = orient_bands(_array(image), channel_axis)
+        height, width, n_bands = (*pixels.shape, 1)[:3]
+        source = Source((height, width), n_bands, partial(_slice, pixels))
+    if mask is None:
+        return source
+    if not isinstance(mask, Source):
+        mask = _array(mask)
+        if mask.ndim != 2 or mask.dtype.kind not in "buif":
+            raise ValueError(
+                f"mask must be boolean with the image's shape {source.shape}, "
+                f"got {mask.dtype} of shape {mask.shape}"
+            )
+        mask = mask > 0 if mask.dtype.kind == "f" else mask.astype(bool, copy=False)
+    return source.masked(as_source(mask))
+
+
+def _array(values: Any) -> Array:
+    return values if is_dask(values) else np.asanyarray(values)
+
+
+def _slice(pixels: Array, window: Window) -> Delayed:
+    return task(_check_block)(pixels[window])
+
+
+def _check_block(pixels: Array) -> Image:
+    return as_image(pixels, channel_axis=-1)
+
+
+def _hide(image: Image, mask: Image) -> Image:
+    lit = mask.valid & (mask.bands.max(axis=2) > 0)
+    return Image(image.pixels, image.valid & lit)

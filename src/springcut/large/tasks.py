@@ -1,0 +1,60 @@
+"""Handing work to Dask: the current client's cluster, or else threads here."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+from uuid import uuid4
+
+import dask
+from dask.base import get_scheduler
+from dask.delayed import Delayed
+
+from springcut.core.threads import serial_blas, thread_count, thread_limit
+
+# Is told a stage's name, and how many of how many of its tasks are done.
+Progress: TypeAlias = Callable[[str, int, int], None]
+
+
+def quietly(stage: str, done: int, total: int) -> None:
+    """Show no progress."""
+
+
+def task(work: Callable[..., Any], *settled: Any) -> Callable[..., Delayed]:
+    """Return a maker of tasks `work(*settled, *results of other tasks)`."""
+    # Dask would search the settled arguments for tasks, and take them apart.
+    bound = partial(_on_one_thread, work, *settled)
+    return dask.delayed(bound, name=f"{work.__name__.lstrip('_')}-{uuid4().hex}")
+
+
+def _on_one_thread(work: Callable[..., Any], *arguments: Any) -> Any:
+    with thread_limit(1), serial_blas:
+        return work(*arguments)
+
+
+def run(stage: str, tasks: Sequence[Delayed], progress: Progress) -> list[Any]:
+    """Return the tasks' results in order."""
+    progress(stage, 0, len(tasks))
+    client = getattr(get_scheduler(), "__self__", None)
+    if client is None:
+        return _run_here(stage, tasks, progress)
+    from distributed import as_completed
+
+    futures = client.compute(list(tasks))
+    try:
+        results = {}
+        for future, result in as_completed(futures, with_results=True):
+            results[future.key] = result
+            progress(stage, len(results), len(tasks))
+        return [results[future.key] for future in futures]
+    finally:
+        client.cancel(futures)
+
+
+def _run_here(stage: str, tasks: Sequence[Delayed], progress: Progress) -> list[Any]:
+    def report(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
+        done = len(state["finished"])
+        left = sum(len(state[part]) for part in ("waiting", "ready", "running"))
+        progress(stage, done, done + left)
+
+    hooks = [(None, None, None, report, None)]
+    return list(dask.compute(*tasks, num_workers=thread_count(), callbacks=hooks))
