@@ -1,12 +1,14 @@
 """The inter-group distance: how far a spring stretches as its graph vibrates."""
 
 import numpy as np
+from scipy import sparse
 
-from springcut.core.arrays import Floats, Ints
+from springcut.core.arrays import Bools, Floats, Ints
 from springcut.spectral import Modes
 
 # A part with no springs to the rest has eigenvalue 0, and would swing without bound.
 _LEAST_EIGENVALUE = 1e-7
+_SWEEPS, _DAMPING = 6, 0.8
 
 
 def mode_amplitudes(modes: Modes) -> Floats:
@@ -26,3 +28,33 @@ def intergroup_distance(modes: Modes, pairs: Ints) -> Floats:
     """
     swings = mode_amplitudes(modes)
     return np.abs(swings[pairs[:, 0]] - swings[pairs[:, 1]]).sum(axis=1)
+
+
+def intergroup_map(modes: Modes, valid: Bools) -> Floats:
+    """Return each pixel's mean inter-group distance to its four neighbours, (H, W).
+
+    This is Belongie and Malik's figure 12. `modes` has a row for each pixel of the
+    (H, W) mask `valid`, in C order.
+    """
+    index = np.arange(valid.size).reshape(valid.shape)
+    sides = [(index[:, :-1], index[:, 1:]), (index[:-1], index[1:])]
+    pairs = np.concatenate([np.stack(ends, axis=2).reshape(-1, 2) for ends in sides])
+    pairs = pairs[valid.ravel()[pairs].all(axis=1)]
+    distances = intergroup_distance(modes, pairs)
+    total = np.bincount(pairs.ravel(), distances.repeat(2), valid.size)
+    count = np.bincount(pairs.ravel(), minlength=valid.size)
+    return (total / count.clip(1)).astype(np.float32).reshape(valid.shape)
+
+
+def modes_on_pixels(modes: Modes, pieces: Ints, weights: sparse.csr_array) -> Modes:
+    """Carry modes from the (H, W) `pieces`, numbered from 1, to their pixels.
+
+    A few sweeps that pull each pixel towards its neighbours under the (H·W, H·W)
+    `weights` iron out the steps between pieces, except across slack springs.
+    """
+    vectors = modes.vectors.astype(np.float32)[pieces.ravel() - 1]
+    degree = weights.sum(axis=1)[:, None]
+    pull = np.divide(_DAMPING, degree, out=np.zeros_like(degree), where=degree > 0)
+    for _ in range(_SWEEPS):
+        vectors += pull * (weights @ vectors - degree * vectors)
+    return modes._replace(vectors=vectors)

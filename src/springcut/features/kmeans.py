@@ -46,8 +46,8 @@ def kmeans(
 
     Examples
     --------
-    >>> kmeans(np.array([[0.0], [1.0], [10.0]]), 2).centres.ravel().tolist()
-    [10.0, 0.5]
+    >>> kmeans(np.array([[0.0], [1.0], [10.0]]), 2).labels.tolist()
+    [0, 0, 1]
     """
     samples = np.asarray(samples, np.float32)
     if samples.ndim != 2 or not samples.size or not np.isfinite(samples).all():

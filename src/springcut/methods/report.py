@@ -1,0 +1,77 @@
+"""What the report's five methods share: its two similarities and its recursion."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from springcut.core.arrays import Floats, Ints
+from springcut.core.scene import Scene
+from springcut.cuts.recursive import recursive_cut
+from springcut.graph.affinity import Metric, feature_similarity, with_spatial_similarity
+from springcut.graph.stencil import Stencil
+from springcut.methods.paper import Cues, Cut, PaperMethod
+from springcut.methods.settings import check_number
+
+_FLOOR = 0.01
+_COLOUR_WINDOW = 5  # Enough to average out noise.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportMethod(PaperMethod):
+    """Feature similarity times spatial similarity, with a new solve for each cut.
+
+    Attributes
+    ----------
+    radius : float
+        The report's r: only nearer pixels are linked.
+    feature_scale : float, optional
+        Its δ_f. By default it follows the image's own contrast.
+    spatial_scale : float
+        Its δ_p, in squared pixels.
+    min_area : float
+        A region with less than this share of the image is not split.
+    """
+
+    radius: float = 3.0
+    feature_scale: float | None = None
+    spatial_scale: float = 16.0
+    min_area: float = 0.01
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("radius", self.radius, 1.1)
+        if self.feature_scale is not None:
+            check_number("feature_scale", self.feature_scale, 1e-12)
+        check_number("spatial_scale", self.spatial_scale, 0.1)
+        check_number("min_area", self.min_area, 0, 1)
+
+    def cut(self, links: Stencil, pieces: Ints, max_ncut: float) -> Cut:
+        """Run the recursion of the report's section 2.5."""
+        weights = links.summed(pieces).with_floor(_FLOOR)
+        areas = np.bincount(pieces.ravel())[1:]
+        parts = recursive_cut(
+            weights,
+            max_ncut=max_ncut,
+            min_area=self.min_area * areas.sum(),
+            areas=areas,
+        )
+        return Cut(np.append(0, parts)[pieces])
+
+    def similarity(
+        self, scene: Scene, features: Floats, metric: Metric = "euclidean"
+    ) -> Stencil:
+        """Return the product of equations 3.2 and 3.3 for (H, W, D) features."""
+        alike = feature_similarity(
+            features,
+            scene.valid,
+            radius=self.radius,
+            scale=self.feature_scale,
+            metric=metric,
+        )
+        return with_spatial_similarity(alike, self.spatial_scale)
+
+    def colour_cues(self, scene: Scene, colours: Floats) -> Cues:
+        """Return the cues for comparing (H, W, C) colours by mean square difference."""
+        links = self.similarity(scene, colours / math.sqrt(colours.shape[2]))
+        return Cues(links, colours, colours[..., :0], _COLOUR_WINDOW)

@@ -1,0 +1,55 @@
+"""The report's method for textures."""
+
+import math
+from dataclasses import dataclass
+
+from springcut.core.scene import Scene
+from springcut.features.colour import grey
+from springcut.features.textons import texton_histograms, texton_indicators, texton_map
+from springcut.features.windows import window_mean
+from springcut.methods.paper import Cues
+from springcut.methods.report import ReportMethod
+from springcut.methods.settings import check_number, check_window
+
+_WINDOWS_ACROSS, _LEAST_WINDOW = 14, 11
+_TEXTON_GAIN = 0.6  # Brings the histograms of unlike textures about 1 apart.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Texton(ReportMethod):
+    """Compare pixels by the χ² distance of their texton histograms (section 3.2).
+
+    Attributes
+    ----------
+    n_textons : int, optional
+        By default as many as the image calls for, up to 32.
+    window : int, optional
+        The odd side of the histograms' window. By default a fourteenth of the
+        image's side, and at least 11.
+    seed : int
+        For k-means.
+    """
+
+    n_textons: int | None = None
+    window: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_textons is not None:
+            check_number("n_textons", self.n_textons, 2, 256, whole=True)
+        if self.window is not None:
+            check_window("window", self.window)
+        check_number("seed", self.seed, 0, whole=True)
+
+    def cues(self, scene: Scene) -> Cues:
+        """Return the similarity of texton histograms."""
+        side = math.isqrt(scene.valid.size)
+        window = self.window or max(_LEAST_WINDOW, side // _WINDOWS_ACROSS | 1)
+        textons = texton_map(scene, self.n_textons, rng=self.seed)
+        histograms = texton_histograms(textons, window, scene.valid)
+        # A hard-edged window makes histograms ripple with the phase of the texture.
+        histograms = window_mean(histograms, window * 3 // 4 | 1, scene.valid)
+        links = self.similarity(scene, histograms, "chi2")
+        texture = _TEXTON_GAIN * texton_indicators(textons, scene.valid)
+        return Cues(links, grey(scene)[..., None], texture, window)
