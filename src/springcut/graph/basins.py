@@ -37,15 +37,18 @@ def drainage_basins(boundary: Floats, valid: Bools) -> Ints:
     """Return the watershed of a map in [0, 1]: 4-connected, from 1, 0 if masked."""
     relief = ndimage.gaussian_filter(boundary, _SMOOTHING, truncate=2.5)
     # Faint dimples part a plain into even cells, where it would drain into one.
-    rows, cols = (
-        _DIMPLE_DEPTH
-        * np.square((np.arange(side) % _DIMPLE_PERIOD) / _DIMPLE_PERIOD - 0.5)
-        for side in relief.shape
-    )
-    relief += rows[:, None].astype(np.float32) + cols.astype(np.float32)
+    relief += _dimples(*relief.shape)
     relief = np.pad(np.where(valid, relief, np.inf), 1, constant_values=np.inf)
     basin = np.zeros(relief.shape, np.int32)
     _drain(
         relief.ravel(), relief.shape[1], basin.ravel(), np.empty(relief.size, np.int32)
     )
     return basin[1:-1, 1:-1].copy()
+
+
+def _dimples(height: int, width: int) -> Floats:
+    """Return bowls with slanting rims: level ones would look like tiles' seams."""
+    rows, cols = np.indices((_DIMPLE_PERIOD, _DIMPLE_PERIOD)) / _DIMPLE_PERIOD
+    bowls = np.square((rows + cols) % 1 - 0.5) + np.square((rows - cols) % 1 - 0.5)
+    repeats = height // _DIMPLE_PERIOD + 1, width // _DIMPLE_PERIOD + 1
+    return np.tile((_DIMPLE_DEPTH * bowls).astype(np.float32), repeats)[:height, :width]
