@@ -13,9 +13,18 @@ from springcut.core.hierarchy import Hierarchy, check_cut
 from springcut.core.image import Image, ImageLike, as_image, is_dask
 from springcut.core.scene import Scene, as_scene, resize
 from springcut.core.threads import serial_blas
-from springcut.cuts.classes import Appearance, Classes, fit_classes
-from springcut.cuts.markers import as_markers, spread_markers
-from springcut.features.kmeans import nearest_centres
+from springcut.cuts.classes import (
+    Appearance,
+    Classes,
+    check_n_classes,
+    class_looks,
+    fit_classes,
+)
+from springcut.cuts.markers import Markers, marker_points, spread_markers
+from springcut.features.looks import Looks
+from springcut.features.units import comparable_planes
+from springcut.graph.patches import Patches
+from springcut.hierarchy.specks import without_specks
 from springcut.methods import Auto, as_method
 from springcut.methods.base import Method, Solution
 
@@ -41,13 +50,6 @@ class Analysis:
             strength = resize(strength, self.scene.shape)
         return np.clip(strength, 0, 1, dtype=np.float32) * self.scene.valid
 
-    def appearance(self) -> Appearance:
-        """Return a small summary of the image's materials, for `fit_classes`."""
-        leaves = self.hierarchy.leaves.ravel()
-        bands = np.moveaxis(self.image.bands, 2, 0)
-        sums = np.stack([np.bincount(leaves, band.ravel())[1:] for band in bands], 1)
-        return Appearance(sums / np.bincount(leaves)[1:, None])
-
     def segment(
         self,
         *,
@@ -58,16 +60,80 @@ class Analysis:
         markers: ArrayLike | None = None,
         classes: Classes | None = None,
     ) -> Ints:
-        """Return labels of shape (H, W). The options are those of `segment`."""
+        """Return labels of shape (H, W).
+
+        The options are those of `segment`, and `classes`, which `fit_classes` returns.
+        """
+        _check_options(n_segments, level, min_size, n_classes, markers, classes)
         if markers is not None:
-            valid = self.scene.valid
-            return spread_markers(as_markers(markers, valid), valid)
+            return self._spread(Markers.read(markers, self.scene.valid), min_size)
         if n_classes is not None:
             classes = fit_classes([self.appearance()], n_classes)
         if classes is not None:
-            ids = nearest_centres(self.appearance().colours, classes.centres) + 1
-            return np.append(0, ids)[self.hierarchy.leaves]
+            return self._classify(classes, min_size)
         return self.hierarchy.cut(n_segments=n_segments, level=level, min_size=min_size)
+
+    def appearance(self) -> Appearance:
+        """Return a small summary of the image's materials, for `fit_classes`."""
+        return self._appearance
+
+    def _spread(self, markers: Markers, min_size: int) -> Ints:
+        with serial_blas:
+            places = spread_markers(markers, self._patches, self._marker_points)
+        places = without_specks(places, min_size, keep=markers.where)
+        return np.insert(markers.ids, 0, 0)[places]
+
+    def _classify(self, classes: Classes, min_size: int) -> Ints:
+        ids = classes.assign(self._class_looks, self._patches.units)
+        return without_specks(np.insert(ids, 0, 0)[self.hierarchy.leaves], min_size)
+
+    @cached_property
+    def _patches(self) -> Patches:
+        with serial_blas:
+            planes, units = comparable_planes(self.image, self.scene)
+        return Patches.measure(self.hierarchy, self.boundaries, planes, units)
+
+    @cached_property
+    def _marker_points(self) -> Floats:
+        return marker_points(self._patches)
+
+    @cached_property
+    def _class_looks(self) -> Looks:
+        with serial_blas:
+            return class_looks(self._patches)
+
+    @cached_property
+    def _appearance(self) -> Appearance:
+        return Appearance.of(self._patches, self._class_looks)
+
+
+def _check_options(
+    n_segments: int | None,
+    level: float | None,
+    min_size: int,
+    n_classes: int | None,
+    markers: ArrayLike | None,
+    classes: Classes | None = None,
+) -> None:
+    """Refuse options that are wrong for any image."""
+    check_cut(n_segments, level, min_size)
+    choices = {
+        "n_segments": n_segments,
+        "level": level,
+        "n_classes": n_classes,
+        "markers": markers,
+        "classes": classes,
+    }
+    given = [name for name, value in choices.items() if value is not None]
+    if len(given) > 1:
+        raise ValueError(f"give {given[0]} or {given[1]}, not both")
+    if n_classes is not None:
+        check_n_classes(n_classes)
+    if not isinstance(classes, Classes | None):
+        raise ValueError(
+            f"classes must come from fit_classes, got {type(classes).__name__}; "
+            "for a number of classes, use n_classes"
+        )
 
 
 def analyse(
@@ -118,8 +184,10 @@ def segment(
         The fewest pixels in a region.
     n_classes : int, optional
         Give like regions the same id, from 1 to `n_classes`, touching or not.
+        The darkest class is 1.
     markers : array_like of int, shape (H, W), optional
-        Ids to spread over the image; 0 is unmarked.
+        Ids to spread over the image by looks and boundaries; 0 is unmarked.
+        Give at most one of `n_segments`, `level`, `n_classes` and `markers`.
     mask : array_like of bool, shape (H, W), optional
         True where pixels are to be used.
     channel_axis : int, optional
