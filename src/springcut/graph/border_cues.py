@@ -11,8 +11,10 @@ from springcut.graph.regions import RegionGraph, sum_by_group
 
 _LARGEST_AREA = 100_000  # Beyond the sizes seen in fitting, size says no more.
 _LONGEST_BORDER = 1500
+_BLOCK = 1024
 _LIKELY = 0.6
 _MAJOR_AREA = 30_000
+_SPECK_AREA = 25  # The border of a region this small has at most an even chance.
 
 
 def border_cues(graph: RegionGraph) -> dict[str, Floats]:
@@ -40,6 +42,7 @@ def border_chances(graph: RegionGraph, weights: Mapping[str, Floats]) -> Floats:
         hidden = np.maximum(hidden @ weights[layer] + weights[f"{layer}_bias"], 0)
     chances = special.expit(hidden @ weights["border2"] + weights["border2_bias"])[:, 0]
     smaller = np.minimum(*graph.area[graph.pairs.T])
+    chances = np.minimum(chances, smaller / (smaller + _SPECK_AREA))
     importance = np.minimum(smaller / _MAJOR_AREA, 1) ** 0.3
     return np.minimum(chances, _LIKELY + np.maximum(chances - _LIKELY, 0) * importance)
 
@@ -83,10 +86,7 @@ def _appearance_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:
     # Between square roots, distance is Hellinger's: close to χ², and cheaper.
     rooted = looks[..., regions.HISTOGRAM.start :]
     np.sqrt(rooted, out=rooted)
-    gaps = np.square(looks[sides[0]] - looks[sides[1]])
-    gaps = (gaps.reshape(-1, len(_COMPARED)) @ _COMPARED).reshape(
-        *gaps.shape[:2], _COMPARED.shape[1]
-    )
+    gaps = _distances(looks, sides)
     noise = variance[sides[0]] + variance[sides[1]] + 1e-3
     contrast = (gaps[..., 1:4] / noise).sum(axis=2).max(axis=1)
     gaps, variance = gaps.max(axis=1).T, variance.max(axis=1)
@@ -103,6 +103,16 @@ def _appearance_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:
         "texture": [gaps[6:8]],
     }
     return {name: np.log(np.vstack(cue) + 1e-3).T for name, cue in cues.items()}
+
+
+def _distances(looks: Floats, sides: Floats) -> Floats:
+    """Return the (E, views, n) squared distances, a cacheful of borders at a time."""
+    gaps = np.empty((sides.shape[1], looks.shape[1], _COMPARED.shape[1]), np.float32)
+    for start in range(0, len(gaps), _BLOCK):
+        one, other = sides[:, start : start + _BLOCK]
+        steps = np.square(looks[one] - looks[other]).reshape(-1, len(_COMPARED))
+        gaps[start : start + _BLOCK] = (steps @ _COMPARED).reshape(-1, *gaps.shape[1:])
+    return gaps
 
 
 def _spring_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:

@@ -58,6 +58,6 @@ def _survey_tile(
     if len(blocks) > 1:  # Each has filled its gaps from its own pixels, if it had any.
         fill_gaps(stacked, valid)
     views, weights = np.dsplit(stacked, stacked.shape[2] // 3), fitted_weights()
-    basins, boundary, cues = find_basins(views, valid, weights)
+    basins, chances, cues = find_basins(views, valid, weights)
     judge = partial(border_chances, weights=weights)
-    return tiling.cut_out(tile, basins, boundary, views, cues, judge)
+    return tiling.cut_out(tile, basins, chances, views, cues, judge)

@@ -22,8 +22,9 @@ def quietly(stage: str, done: int, total: int) -> None:
 def task(work: Callable[..., Any], *settled: Any) -> Callable[..., Delayed]:
     """Return a maker of tasks `work(*settled, *results of other tasks)`."""
     # Dask would search the settled arguments for tasks, and take them apart.
-    bound = partial(_on_one_thread, work, *settled)
-    return dask.delayed(bound, name=f"{work.__name__.lstrip('_')}-{uuid4().hex}")
+    bound = dask.delayed(partial(_on_one_thread, work, *settled), pure=False)
+    name = work.__name__.lstrip("_")
+    return lambda *inputs: bound(*inputs, dask_key_name=f"{name}-{uuid4().hex}")
 
 
 def _on_one_thread(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -51,7 +51,7 @@ class Rim(NamedTuple):
 
     labels: Ints
     goes_on: Bools  # Whether the pixel beyond is in the same basin
-    boundary: Floats
+    chances: Floats
     views: Floats  # (pixels, views, 3)
 
 
@@ -85,7 +85,7 @@ class Tiling:
         self,
         tile: Window,
         basins: Ints,
-        boundary: Floats,
+        chances: Floats,
         views: Sequence[Floats],
         cues: Sequence[Responses],
         judge: Judge,
@@ -96,7 +96,7 @@ class Tiling:
         leaves[core] = connected_regions(basins[core])
         if not leaves.any():
             return Piece(Packed.of(leaves[core]))
-        graph = region_graph(leaves, boundary, views, cues)
+        graph = region_graph(leaves, chances, views, cues)
         corner = [part.start for part in window]
         graph.shapes[:, [ROW, COL]] += np.outer(graph.area, corner)
         # What lies on a seam is only part of a basin, and cannot be judged yet.
@@ -108,7 +108,7 @@ class Tiling:
         beyond = ring[0, 1:-1], ring[-1, 1:-1], ring[1:-1, 0], ring[1:-1, -1]
         goes_on = map(np.equal, rims(basins[core]), beyond)
         seen = rims(np.stack([view[core] for view in views], axis=2))
-        sides = map(Rim, rims(labels), goes_on, rims(boundary[core]), seen)
+        sides = map(Rim, rims(labels), goes_on, rims(chances[core]), seen)
         return Piece(Packed.of(labels), graph, list(sides))
 
     def join(
@@ -167,8 +167,8 @@ def _seam(one: Rim, other: Rim) -> _Seam:
         triples = np.stack([first, second, np.zeros_like(first)], axis=1)
         return triples.reshape(1, -1, *first.shape[1:])
 
-    labels, _, boundary, views = map(in_a_row, one, other)
-    ends, figures = crack_figures(labels, boundary, list(np.moveaxis(views, 2, 0)))
+    labels, _, chances, views = map(in_a_row, one, other)
+    ends, figures = crack_figures(labels, chances, list(np.moveaxis(views, 2, 0)))
     same = one.goes_on & other.goes_on & (one.labels > 0)
     links = np.stack([one.labels[same], other.labels[same]], axis=1) - 1
     return _Seam(
