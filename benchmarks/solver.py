@@ -68,13 +68,15 @@ def lobpcg_history(weights, n_steps):
     adjacency, root = normalised(weights)
     laplacian = sparse.csr_matrix(shifted_laplacian(adjacency))
     np.random.seed(0)  # noqa: NPY002  (PyAMG draws from the global generator)
-    cycle = pyamg.smoothed_aggregation_solver(laplacian, B=root).aspreconditioner()
+    # By default PyAMG joins pixels across boundaries, and needs far more steps.
+    strength = "classical", {"theta": 0.25}
+    levels = pyamg.smoothed_aggregation_solver(laplacian, B=root, strength=strength)
     start = np.column_stack([root, random_start(root.size, N_MODES + 3)])
     with warnings.catch_warnings(action="ignore"):
         *_, history = lobpcg(
             laplacian,
             start,
-            M=cycle,
+            M=levels.aspreconditioner(),
             tol=1e-9,
             maxiter=n_steps,
             largest=False,
