@@ -2,71 +2,21 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 import torch
-from mosaics import blank, mosaic
-from photographs import develop, view
-from textures import log_uniform
 from torch import nn
 
-from springcut.core.scene import as_scene, resize
 from springcut.graph import regions
 from springcut.graph.border_cues import border_chances, border_cues
-from springcut.graph.regions import RegionGraph, sum_by_group
+from springcut.graph.regions import sum_by_group
 from springcut.hierarchy.agglomerate import Agglomeration
-from springcut.methods.auto import merge_all, survey, views_of
+from springcut.methods.auto import merge_all
 
 HIDDEN = (64, 32)
 SAMPLES_PER_IMAGE = 1500
 JITTER = 0.25  # Noise added to the standardised cues, against overfitting.
-
-
-class Case(NamedTuple):
-    """A surveyed image; `votes[leaf, person, label]` counts its true pixels."""
-
-    leaves: np.ndarray
-    graph: RegionGraph
-    votes: np.ndarray
-
-
-def make_case(image, truths, weights):
-    scene = as_scene(image)
-    leaves, _, graph = survey(views_of(scene, scene), scene.valid, weights)
-    shape = len(graph.area), int(truths.max()) + 1
-    votes = [
-        np.bincount(((leaves - 1) * shape[1] + truth).ravel(), minlength=np.prod(shape))
-        for truth in truths
-    ]
-    votes = np.stack([one.reshape(shape) for one in votes], axis=1)
-    return Case(leaves, graph, np.minimum(votes, 2**16 - 1).astype(np.uint16))
-
-
-def photograph_case(rng, photograph, weights):
-    zoom = log_uniform(rng, 0.8, 1.3)
-    shape = tuple(int(side * min(zoom, 1.15)) for side in photograph.cells.shape)
-    pixels, cells = view(rng, photograph, shape, zoom, 0)
-    values = develop(rng, pixels / np.float32(255))
-    return make_case(values, photograph.people[:, cells], weights)
-
-
-def coarsened(rng, texture):
-    """Return the texture enlarged, toward the limit of what the filters can see."""
-    side = int(len(texture) / rng.uniform(1.3, 2.2))
-    return resize(texture[:side, :side], texture.shape)
-
-
-def generated_case(rng, bank, weights):
-    side = log_uniform(rng, 110, 620) if rng.random() < 0.5 else rng.uniform(380, 560)
-    shape = int(side), int(side * rng.uniform(0.7, 1.2))
-    if side > 300 and rng.random() < 0.35:
-        bank = [coarsened(rng, bank[i]) for i in rng.integers(len(bank), size=30)]
-    if rng.random() < 0.1:
-        image, labels = blank(rng, shape)
-    else:
-        image, labels = mosaic(rng, bank, shape, rng.integers(1, 9))
-    return make_case(image, labels[None], weights)
 
 
 @dataclass(eq=False)
@@ -109,14 +59,14 @@ def lessons(rng, cases, judge):
     return [np.concatenate(part) for part in zip(*samples, strict=True)]
 
 
-def fit_perceptron(rng, cues, kept, hidden_cues=(), n_steps=3000):
+def fit_perceptron(rng, cues, kept, hidden_cues=(), n_steps=4000):
     """Return its weights by name. The `hidden_cues` columns get no say."""
     torch.manual_seed(int(rng.integers(2**31)))
     centre, gain = cues.mean(axis=0), 1 / (cues.std(axis=0) + 1e-3)
     gain[list(hidden_cues)] = 0
     inputs, targets = torch.from_numpy((cues - centre) * gain), torch.from_numpy(kept)
     sizes = (len(centre), *HIDDEN, 1)
-    layers = [nn.Linear(*pair) for pair in zip(sizes, sizes[1:], strict=False)]
+    layers = [nn.Linear(*pair) for pair in pairwise(sizes)]
     model = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.3)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.006, n_steps)

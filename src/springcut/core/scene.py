@@ -39,12 +39,10 @@ class Exposure:
         """
         ordered = np.sort(np.ascontiguousarray(samples.T, np.float64), axis=1)
         varies = ordered[:, 0] < ordered[:, -1]
-        if (samples == samples[:, :1]).all():
-            bands = np.arange(1)
-        elif len(varies) == 3 or not varies.any():
-            bands = np.arange(len(varies))
-        else:
-            bands = np.flatnonzero(varies)
+        keeps_all = len(varies) == 3 or not varies.any()
+        bands = np.flatnonzero(varies | keeps_all)
+        if (samples[:, bands] == samples[:, bands[:1]]).all():
+            bands = bands[:1]
         low, high = _robust_range(ordered[bands])
         narrowest = np.min(high - low, where=high > low, initial=np.inf)
         is_colour = len(bands) == 3 and bool(

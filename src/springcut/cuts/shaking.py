@@ -19,7 +19,7 @@ _LINK_WEIGHT = 0.02
 _LINK_POWER = 3
 
 
-def shaken(graph: RegionGraph, chances: Floats, complete: bool = True) -> RegionGraph:
+def shaken(graph: RegionGraph, chances: Floats) -> RegionGraph:
     """Return the graph with its completed weights and inter-group distances.
 
     Short springs cross each border, weaker the greater its `chances` of being a
@@ -29,8 +29,7 @@ def shaken(graph: RegionGraph, chances: Floats, complete: bool = True) -> Region
         return graph
     size, length = len(graph.area), graph.borders[:, regions.LENGTH]
     one, other = graph.pairs.T
-    plain, completed = region_links(graph)
-    completed = completed if complete else plain
+    completed = region_links(graph)
     short = length * np.exp(-_STIFFNESS * chances)
     short = sparse.csr_array((short, (one, other)), (size, size))
     reach = sparse.diags_array((_LINK_WEIGHT * graph.area**0.5) ** 0.5)

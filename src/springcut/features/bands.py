@@ -12,7 +12,6 @@ from springcut.core.arrays import Bools, Floats
 _OPPONENTS = np.array([[1.2, 6, 2.5], [2.2, -6, 2.5], [0.6, 0, -5]], np.float32)
 _BRIGHTNESS_GAIN = 4
 _SPREADS = np.array([0.8, 0.6, 0.6])  # Of a photograph's three channels.
-_MOST_EXTRA_VIEWS = 2
 _FAINTEST = 0.01  # A weaker component is rounding error.
 _BLOCK = 8
 _MOST_BLOCKS = 2048
@@ -42,20 +41,16 @@ class BandMix:
         blocks = blocks - centre
         variances, axes = linalg.eigh(_covariance(blocks))
         spreads, axes = np.sqrt(variances[::-1].clip(1e-12)), _signed(axes[:, ::-1])
-        # Two or three unlike bands matter as much as brightness does in a photograph.
-        gains = np.minimum(
-            _SPREADS[: len(spreads)] / spreads[:3],
-            _BRIGHTNESS_GAIN * np.array([1, 1, 1][: len(spreads)]),
-        )
+        n_main = min(3, n_bands)
+        gains = np.minimum(_SPREADS[:n_main] / spreads[:3], _BRIGHTNESS_GAIN)
         rest = np.flatnonzero(spreads > _FAINTEST)[3:]
         extra = _structured_axes(blocks, axes[:, rest] / spreads[rest])
         views = [axes[:, :3] * gains]
-        for first in range(0, min(extra.shape[1], 3 * _MOST_EXTRA_VIEWS), 3):
-            three = extra[:, first : first + 3]
-            views.append(three * _SPREADS[: three.shape[1]])
-        return cls(
-            centre, tuple(np.pad(v, ((0, 0), (0, 3 - v.shape[1]))) for v in views)
-        )
+        for three in (_rough_axis(blocks, axes), extra[:, :3], extra[:, 3:6]):
+            if three.size:
+                views.append(three * _SPREADS[: three.shape[1]])
+        padded = (np.pad(view, ((0, 0), (0, 3 - view.shape[1]))) for view in views)
+        return cls(centre, tuple(padded))
 
     def apply(self, values: Floats) -> list[Floats]:
         """Return the views, each of shape (H, W, 3)."""
@@ -87,17 +82,39 @@ def _structured_axes(blocks: Floats, whitening: Floats) -> Floats:
     if whitening.size == 0 or min(blocks.shape[1:3]) < 2:
         return whitening[:, :0]
     # Noise, texture and smooth signals differ in roughness, which tells them apart.
-    steps = [np.diff(blocks @ whitening, axis=axis) for axis in (1, 2)]
-    axes = _signed(whitening @ linalg.eigh(sum(map(_covariance, steps)))[1])
+    axes = _signed(whitening @ linalg.eigh(_roughness(blocks @ whitening))[1])
     parts = blocks @ axes
-    size = parts[0, ..., 0].size
-    structure = [parts.mean(axis=(1, 2)).var(axis=0) * size]
-    for axis in (1, 2):
-        energy = np.square(np.diff(parts, axis=axis)).mean(axis=(1, 2))
-        structure.append(np.log(energy + 1e-3).var(axis=0) * size / 3.5)
-    score = np.max(structure, axis=0)
+    means = parts.mean(axis=(1, 2)).var(axis=0) * parts[0, ..., 0].size
+    score = np.maximum(means, _texture_structure(parts))
     order = np.argsort(-score, kind="stable")
     return axes[:, order[score[order] > _LEAST_STRUCTURE]]
+
+
+def _rough_axis(blocks: Floats, axes: Floats) -> Floats:
+    """Return the direction, if any, with textures that the first component lacks.
+
+    The filters look for texture in brightness, so this needs a view of its own.
+    """
+    if min(blocks.shape[1:3]) < 2:
+        return axes[:, :0]
+    roughness = _roughness(blocks @ axes)
+    amounts, directions = linalg.eigh(roughness[1:, 1:])
+    axis = _signed(axes[:, 1:] @ directions[:, -1:])
+    axis /= max((blocks @ axis).std(), _FAINTEST)
+    is_missed = amounts[-1] > 2 * roughness[0, 0] + _FAINTEST**2
+    is_varied = _texture_structure(blocks @ axis)[0] > _LEAST_STRUCTURE
+    return axis if is_missed and is_varied else axes[:, :0]
+
+
+def _roughness(blocks: Floats) -> Floats:
+    return sum(_covariance(np.diff(blocks, axis=axis)) for axis in (1, 2))
+
+
+def _texture_structure(blocks: Floats) -> Floats:
+    """Return how much each band's roughness varies between blocks; noise gives 1."""
+    energies = [np.square(np.diff(blocks, axis=a)).mean(axis=(1, 2)) for a in (1, 2)]
+    variance = np.log(np.array(energies) + 1e-3).var(axis=1).max(axis=0)
+    return variance * blocks[0, ..., 0].size / 3.5
 
 
 def _covariance(centred: Floats) -> Floats:

@@ -5,30 +5,39 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import special
 
-from springcut.core.arrays import Floats
+from springcut.core.arrays import Floats, Ints
 from springcut.graph import regions
 from springcut.graph.regions import RegionGraph, sum_by_group
 
-_LARGEST_AREA = 100_000  # Beyond the sizes seen in fitting, size says no more.
-_LONGEST_BORDER = 1500
-_BLOCK = 1024
+# Beyond the sizes and shapes seen in fitting, more says nothing new.
+_LARGEST_AREA, _LONGEST_BORDER = 100_000, 1500
+_LEAST_SHARE, _MOST_RAGGED = 0.003, 25
+
+_SPECK_AREA = 25  # The border of a region this small has at most an even chance.
 _LIKELY = 0.6
 _MAJOR_AREA = 30_000
-_SPECK_AREA = 25  # The border of a region this small has at most an even chance.
+_BLOCK = 1024
 
-
-def border_cues(graph: RegionGraph) -> dict[str, Floats]:
-    """Return the cues of every border, as (E, n) arrays named by their kind."""
-    area = graph.area
-    one, other = graph.pairs.T
-    # Each cue of a single region comes twice: for the smaller side, then the larger.
-    sides = np.where(area[one] <= area[other], graph.pairs.T, graph.pairs.T[::-1])
-    return {
-        "contour": _contour_cues(graph, sides),
-        "shape": _shape_cues(graph, sides),
-        **_appearance_cues(graph, sides),
-        **_spring_cues(graph, sides),
-    }
+_COLOUR, _BINS = regions.COLOUR.start, regions.HISTOGRAM
+_CHROMA_BINS = _BINS.start + (_BINS.stop - _BINS.start) // 3
+# The columns of a look that add up to each squared distance between two regions
+_DISTANCES = {
+    "descriptor": regions.DESCRIPTOR,
+    "wide": regions.WIDE,
+    "brightness": slice(_COLOUR, _COLOUR + 1),
+    "chroma": slice(_COLOUR + 1, _COLOUR + 3),
+    "brightness bins": slice(_BINS.start, _CHROMA_BINS),
+    "chroma bins": slice(_CHROMA_BINS, _BINS.stop),
+    "fine": regions.FINE,
+    "coarse": regions.COARSE,
+}
+_SUMMING = np.stack(
+    [
+        np.eye(regions.COARSE.stop, dtype=np.float32)[part].sum(0)
+        for part in _DISTANCES.values()
+    ],
+    axis=1,
+)
 
 
 def border_chances(graph: RegionGraph, weights: Mapping[str, Floats]) -> Floats:
@@ -42,9 +51,39 @@ def border_chances(graph: RegionGraph, weights: Mapping[str, Floats]) -> Floats:
         hidden = np.maximum(hidden @ weights[layer] + weights[f"{layer}_bias"], 0)
     chances = special.expit(hidden @ weights["border2"] + weights["border2_bias"])[:, 0]
     smaller = np.minimum(*graph.area[graph.pairs.T])
-    chances = np.minimum(chances, smaller / (smaller + _SPECK_AREA))
+    chances *= 1 - 0.5 ** (smaller / _SPECK_AREA)
     importance = np.minimum(smaller / _MAJOR_AREA, 1) ** 0.3
     return np.minimum(chances, _LIKELY + np.maximum(chances - _LIKELY, 0) * importance)
+
+
+def border_cues(graph: RegionGraph) -> dict[str, Floats]:
+    """Return the cues of every border, as (E, n) arrays named by their kind."""
+    ends = graph.pairs.T
+    # Each cue of a single region comes twice: for the smaller side, then the larger.
+    sides = np.where(graph.area[ends[0]] <= graph.area[ends[1]], ends, ends[::-1])
+    along = graph.borders.T / graph.borders[:, regions.LENGTH]
+    gaps, scatter, variance, contrast = _compare_looks(graph, sides)
+    swings = graph.shapes[:, regions.SWINGS :] / graph.area[:, None]
+    apart = np.abs(swings[sides[0]] - swings[sides[1]]).sum(axis=1)
+    colours = [
+        gaps[name] for name in _DISTANCES if name.startswith(("bright", "chroma"))
+    ]
+    step, wide = along[regions.COLOUR_STEP], along[regions.WIDE_CHANCE]
+    cues = {
+        "contour": _contour_cues(graph, sides, along),
+        "shape": _shape_cues(graph, sides),
+        "descriptor": [_log(gaps["descriptor"], scatter)],
+        "colour": [_log(*colours, contrast, variance, step)],
+        "texture": [_log(gaps["fine"], gaps["coarse"])],
+        "wide": [wide, _log(wide, gaps["wide"])],
+        "completion": [along[regions.COMPLETION], along[regions.SHAKEN]],
+        "modes": [np.log1p(along[regions.STRETCH]), np.log1p(apart)],
+    }
+    return {kind: np.vstack(rows).T for kind, rows in cues.items()}
+
+
+def _log(*rows: Floats) -> Floats:
+    return np.log(np.vstack(rows) + 0.002)
 
 
 def _around(graph: RegionGraph, column: int) -> Floats:
@@ -53,91 +92,65 @@ def _around(graph: RegionGraph, column: int) -> Floats:
     return sum_by_group(figures, graph.pairs.ravel(), len(graph.area))
 
 
-def _contour_cues(graph: RegionGraph, sides: Floats) -> Floats:
+def _contour_cues(graph: RegionGraph, sides: Ints, along: Floats) -> list[Floats]:
+    """Return the filters' chances on the border, inside each side and around it."""
     length = graph.borders[:, regions.LENGTH]
-    means = graph.borders[:, regions.CHANCE : regions.COMPLETION].T / length
-    chance, near, wide, root, square, step = means
-    elsewhere = _around(graph, regions.CHANCE)[sides] - chance * length
-    rest = _around(graph, regions.LENGTH)[sides] - length
+    chance, near = along[regions.CHANCE], along[regions.NEAR_CHANCE]
+    spread = np.sqrt(np.maximum(along[regions.CHANCE_SQUARE] - chance**2, 0))
     inside = (graph.shapes[:, regions.INTERIOR] / graph.area)[sides]
-    spread = np.sqrt(np.maximum(square - chance**2, 0))
-    outline = (np.maximum(elsewhere, 0) + chance) / (rest + 1)
-    logs = np.log(np.vstack([chance, near, wide, step, inside, outline]) + 0.01)
-    return np.vstack([chance, near, wide, root, spread, outline, logs]).T
+    elsewhere = np.maximum(_around(graph, regions.CHANCE)[sides] - chance * length, 0)
+    outline = (elsewhere + chance) / (
+        _around(graph, regions.LENGTH)[sides] - length + 1
+    )
+    plain = [chance, near, along[regions.CHANCE_ROOT], spread, outline]
+    return [*plain, _log(chance, near, inside, outline)]
 
 
-def _shape_cues(graph: RegionGraph, sides: Floats) -> Floats:
+def _shape_cues(graph: RegionGraph, sides: Ints) -> list[Floats]:
     length, area = graph.borders[:, regions.LENGTH], graph.area[sides]
     perimeter = _around(graph, regions.LENGTH)[sides]
     sizes = np.minimum(length, _LONGEST_BORDER), np.minimum(area, _LARGEST_AREA)
-    shares = np.maximum(length / perimeter, 0.003)
-    raggedness = np.minimum(perimeter / np.sqrt(area), 25)
-    return np.vstack([np.log(np.vstack([*sizes, shares, raggedness])), shares[0]]).T
+    shares = np.maximum(length / perimeter, _LEAST_SHARE)
+    raggedness = np.minimum(perimeter / np.sqrt(area), _MOST_RAGGED)
+    return [_log(*sizes, shares, raggedness), shares[0]]
 
 
-def _appearance_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:
-    """Compare the two sides in every view, and keep each cue's largest value."""
+def _compare_looks(
+    graph: RegionGraph, sides: Ints
+) -> tuple[dict[str, Floats], Floats, Floats, Floats]:
+    """Compare the two sides in every view, and keep each figure's largest value.
+
+    Returns their squared distances by name, each side's scatter of descriptors and
+    its variance of brightness and of chroma, and the contrast against that variance.
+    """
     looks = graph.means(slice(None))
-    descriptor, colour = looks[..., regions.DESCRIPTOR], looks[..., regions.COLOUR]
-    scatter = looks[..., regions.DESCRIPTOR_SQUARE][..., 0] - np.square(descriptor).sum(
-        2
+    squares = np.square(looks[..., : regions.COLOUR.stop])
+    scatter = looks[..., regions.DESCRIPTOR_SQUARE] - squares[
+        ..., regions.DESCRIPTOR
+    ].sum(2, keepdims=True)
+    variance = (looks[..., regions.COLOUR_SQUARE] - squares[..., regions.COLOUR]).clip(
+        0
     )
-    variance = (looks[..., regions.COLOUR_SQUARE] - np.square(colour)).clip(0)
+    variance = np.add.reduceat(variance, [0, 1], axis=2)
     # Between square roots, distance is Hellinger's: close to χ², and cheaper.
-    rooted = looks[..., regions.HISTOGRAM.start :]
+    rooted = looks[..., _BINS.start :]
     np.sqrt(rooted, out=rooted)
-    gaps = _distances(looks, sides)
+    gaps = dict(zip(_DISTANCES, _distances(looks, sides), strict=True))
     noise = variance[sides[0]] + variance[sides[1]] + 1e-3
-    contrast = (gaps[..., 1:4] / noise).sum(axis=2).max(axis=1)
-    gaps, variance = gaps.max(axis=1).T, variance.max(axis=1)
-    cues = {
-        "descriptor": [gaps[0], gaps[8], scatter.max(axis=1).clip(0)[sides]],
-        "colour": [
-            gaps[1],
-            gaps[2] + gaps[3],
-            gaps[4:6],
-            contrast,
-            variance[:, 0][sides],
-            (variance[:, 1] + variance[:, 2])[sides],
-        ],
-        "texture": [gaps[6:8]],
-    }
-    return {name: np.log(np.vstack(cue) + 1e-3).T for name, cue in cues.items()}
+    contrast = gaps["brightness"] / noise[..., 0] + gaps["chroma"] / noise[..., 1]
+    return (
+        {name: gap.max(axis=1) for name, gap in gaps.items()},
+        scatter.max(axis=(1, 2)).clip(0)[sides],
+        np.vstack(variance.max(axis=1).T[:, sides]),
+        contrast.max(axis=1),
+    )
 
 
-def _distances(looks: Floats, sides: Floats) -> Floats:
-    """Return the (E, views, n) squared distances, a cacheful of borders at a time."""
-    gaps = np.empty((sides.shape[1], looks.shape[1], _COMPARED.shape[1]), np.float32)
+def _distances(looks: Floats, sides: Ints) -> Floats:
+    """Return the (n, E, views) squared distances, a cacheful of borders at a time."""
+    gaps = np.empty((sides.shape[1], looks.shape[1], len(_DISTANCES)), np.float32)
     for start in range(0, len(gaps), _BLOCK):
         one, other = sides[:, start : start + _BLOCK]
-        steps = np.square(looks[one] - looks[other]).reshape(-1, len(_COMPARED))
-        gaps[start : start + _BLOCK] = (steps @ _COMPARED).reshape(-1, *gaps.shape[1:])
-    return gaps
-
-
-def _spring_cues(graph: RegionGraph, sides: Floats) -> dict[str, Floats]:
-    means = (
-        graph.borders[:, regions.COMPLETION : regions.SHAKEN + 1] / graph.borders[:, :1]
-    )
-    swings = graph.shapes[:, regions.SWINGS :] / graph.area[:, None]
-    apart = np.abs(swings[sides[0]] - swings[sides[1]]).sum(axis=1, keepdims=True)
-    return {
-        "completion": means[:, [0, 2]],
-        "modes": np.hstack([np.log1p(means[:, 1:2]), np.log1p(apart)]),
-    }
-
-
-def _comparison_matrix() -> Floats:
-    """Return which columns of a look add up to each distance between two regions."""
-    colour, bins = regions.COLOUR.start, regions.HISTOGRAM
-    chroma = bins.start + (bins.stop - bins.start) // 3
-    parts = [regions.DESCRIPTOR, colour, colour + 1, colour + 2]
-    parts += [slice(bins.start, chroma), slice(chroma, bins.stop)]
-    parts += [regions.FINE, regions.COARSE, regions.WIDE]
-    matrix = np.zeros((regions.COARSE.stop, len(parts)), np.float32)
-    for index, part in enumerate(parts):
-        matrix[part, index] = 1
-    return matrix
-
-
-_COMPARED = _comparison_matrix()
+        steps = np.square(looks[one] - looks[other]).reshape(-1, len(_SUMMING))
+        gaps[start : start + _BLOCK] = (steps @ _SUMMING).reshape(-1, *gaps.shape[1:])
+    return np.moveaxis(gaps, 2, 0)

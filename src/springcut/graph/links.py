@@ -11,46 +11,49 @@ from springcut.graph.regions import COLOUR, DESCRIPTOR, RegionGraph
 _N_NEIGHBOURS = 36
 _N_RAYS = 12
 _COLOUR_WEIGHT = 1.6
+_FARTHEST = 20  # Squared distance; a weaker weight would underflow when sharpened.
 
 
 @kernel
-def _link(
-    points: Floats, centres: Floats, near: Ints, n_rays: int, weights: Floats
-) -> None:
-    """Weigh each link, farthest first, and raise it to the best one behind it."""
-    best = np.empty(n_rays, np.float32)
+def _weigh(points: Floats, near: Ints, weights: Floats) -> None:
+    for i in range(len(near)):
+        for slot in range(near.shape[1]):
+            gap = np.float32(0)
+            for k in range(points.shape[1]):
+                gap += (points[i, k] - points[near[i, slot], k]) ** 2
+            weights[i, slot] = np.exp(-min(gap, _FARTHEST))
+
+
+@kernel
+def _complete(centres: Floats, near: Ints, weights: Floats) -> None:
+    """Raise each link to the best one behind it on its ray; `near` is nearest first."""
+    best = np.empty(_N_RAYS, np.float32)
     for i in range(len(near)):
         best[:] = 0
         for slot in range(near.shape[1] - 1, -1, -1):
-            j, gap = near[i, slot], np.float32(0)
-            for k in range(points.shape[1]):
-                gap += (points[i, k] - points[j, k]) ** 2
-            down, right = centres[j, 0] - centres[i, 0], centres[j, 1] - centres[i, 1]
-            ray = (
-                int((np.arctan2(down, right) / (2 * np.pi) + 1) * n_rays + 0.5) % n_rays
+            j = near[i, slot]
+            angle = np.arctan2(
+                centres[j, 0] - centres[i, 0], centres[j, 1] - centres[i, 1]
             )
-            weights[0, i, slot] = np.exp(-min(gap, 20))
-            weights[1, i, slot] = best[ray] = max(best[ray], weights[0, i, slot])
+            ray = int((angle / (2 * np.pi) + 1) * _N_RAYS + 0.5) % _N_RAYS
+            weights[i, slot] = best[ray] = max(best[ray], weights[i, slot])
 
 
-def region_links(graph: RegionGraph) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Return the likeness of nearby regions, before and after area completion.
+def region_links(graph: RegionGraph, *, complete: bool = True) -> sparse.csr_array:
+    """Return the likeness of each region to its nearest, made symmetric by maximum.
 
-    A region's point descriptor is the mean over its pixels. If it is like one
-    farther off, the regions on the ray between them become as like it, so that the
-    gaps in a coarse texture join its spots. Both matrices are symmetric, by maximum.
+    A region's point descriptor is the mean over its pixels. With area completion, if
+    it is like one farther off, the regions on the ray between become as like it, so
+    that the gaps in a coarse texture join its spots.
     """
-    size, centres = len(graph.area), graph.centres
+    size, centres = len(graph.area), np.ascontiguousarray(graph.centres)
     points = np.dstack([graph.means(DESCRIPTOR), graph.means(COLOUR) * _COLOUR_WEIGHT])
     count = min(_N_NEIGHBOURS, size - 1)
     near = KDTree(centres).query(centres, np.arange(2, count + 2))[1].astype(np.int32)
-    weights = np.empty((2, size, count), np.float32)
-    _link(
-        points.reshape(size, -1), np.ascontiguousarray(centres), near, _N_RAYS, weights
-    )
+    weights = np.empty(near.shape, np.float32)
+    _weigh(points.reshape(size, -1), near, weights)
+    if complete:
+        _complete(centres, near, weights)
     starts = np.arange(size + 1, dtype=np.int32) * count
-    plain, completed = (
-        sparse.csr_array((part.ravel(), near.ravel(), starts), (size, size), copy=True)
-        for part in weights
-    )
-    return plain.maximum(plain.T), completed.maximum(completed.T)
+    links = sparse.csr_array((weights.ravel(), near.ravel(), starts), (size, size))
+    return links.maximum(links.T)

@@ -12,9 +12,59 @@ from springcut.core.threads import map_blocks
 
 _TAPS = 4  # Working pixels, each way, that vote on a full pixel.
 _SPREAD = 0.85  # Width of a vote, in working pixels.
-_CLEAN_TOLERANCE = 0.03**2  # Squared colour difference that a clean image ignores.
+_CLEAN_TOLERANCE = 0.08**2  # Squared colour difference that a clean image ignores.
 _NOISE_TOLERANCE = 12  # Texture and noise widen that by this many variances.
 _STRAY_CELLS = 6  # A part cut off from its leaf is stray below this working area.
+
+
+@kernel
+def _elect(tally: Floats, party: Ints, pixel: Floats, sharpness: float) -> int:
+    """Return the leaf with the most votes, in the party that is nearest and most like.
+
+    Each row of `tally` has a leaf's votes, then their sum of colours. `party` is the
+    first row of each leaf's party.
+    """
+    winner, most = 0, np.float32(-1)
+    for first in range(len(party)):
+        if party[first] != first:
+            continue
+        leader, votes, gap = first, np.float32(0), np.float32(0)
+        for slot in range(first, len(party)):
+            if party[slot] == first:
+                votes += tally[slot, 0]
+                leader = slot if tally[slot, 0] > tally[leader, 0] else leader
+        for band in range(len(pixel)):
+            step = -votes * pixel[band]
+            for slot in range(first, len(party)):
+                step += tally[slot, band + 1] * (party[slot] == first)
+            gap += step * step
+        score = votes / (1 + sharpness * gap / (votes * votes)) ** 2
+        if score > most:
+            winner, most = leader, score
+    return winner
+
+
+@kernel
+def _call_roll(leaves: Ints, group: Ints, rows: Ints, cols: Ints, roll: Ints) -> int:
+    """List each tap's slot, and each slot's leaf and party; return the slot count."""
+    slots, names, party = roll[0], roll[1], roll[2]
+    count, contested = 0, False
+    for tap in range(_TAPS * _TAPS):
+        leaf = leaves[rows[tap // _TAPS], cols[tap % _TAPS]]
+        slots[tap] = -1
+        if leaf > 0:
+            slot = first = 0
+            while slot < count and names[slot] != leaf:
+                slot += 1
+            slots[tap], names[slot], count = slot, leaf, max(count, slot + 1)
+            while group[names[first]] != group[leaf]:
+                first += 1
+            party[slot] = first
+            contested |= first > 0
+    if not contested:  # Within one region, each leaf stands alone.
+        for slot in range(count):
+            party[slot] = slot
+    return count
 
 
 @kernel
@@ -30,50 +80,30 @@ def _vote(
     col_weights: Floats,
     out: Ints,
 ) -> None:
-    """Give each pixel the group, then the leaf, with the most near and like votes."""
-    voters = np.empty(_TAPS * _TAPS, np.int32)
-    names = np.empty(_TAPS * _TAPS, np.int32)
-    votes = np.empty(_TAPS * _TAPS, np.float32)
+    """Let the working pixels around each full pixel vote on its leaf."""
+    roll = np.zeros((3, _TAPS * _TAPS), np.int32)
+    tally = np.empty((_TAPS * _TAPS, 1 + small.shape[2]), np.float32)
     for row in range(out.shape[0]):
-        count, contested = 0, False
+        count, cell = 0, -1
         for col in range(out.shape[1]):
-            if (
-                col == 0
-                or cols[col, 1] != cols[col - 1, 1]
-                or cols[col, 2] != cols[col - 1, 2]
-            ):
-                count, contested = 0, False
-                for tap in range(_TAPS * _TAPS):
-                    leaf = leaves[rows[row, tap // _TAPS], cols[col, tap % _TAPS]]
-                    slot = 0
-                    while slot < count and names[slot] != leaf:
-                        slot += 1
-                    names[slot], voters[tap] = leaf, slot
-                    count = max(count, slot + 1)
-                    contested |= group[leaf] != group[names[0]]
-            best = 0
+            if cols[col, 1] + cols[col, 2] != cell:
+                cell = cols[col, 1] + cols[col, 2]
+                count = _call_roll(leaves, group, rows[row], cols[col], roll)
+            winner = 0
             if count > 1:
-                for slot in range(count):
-                    votes[slot] = 0
-                scale = sharpness[rows[row, 1], cols[col, 1]]
+                tally[:count] = 0
                 for tap in range(_TAPS * _TAPS):
-                    i, j = tap // _TAPS, tap % _TAPS
-                    r, c, gap = rows[row, i], cols[col, j], np.float32(0)
-                    for band in range(full.shape[2]):
-                        step = full[row, col, band] - small[r, c, band]
-                        gap += step * step
-                    doubt = np.float32(1) + gap * scale
-                    near = row_weights[row, i] * col_weights[col, j]
-                    votes[voters[tap]] += near / (doubt * doubt)
-                most = -1.0
-                for slot in range(count):
-                    total = 0.001 * votes[slot]
-                    for other in range(count * contested):
-                        if group[names[other]] == group[names[slot]]:
-                            total += votes[other]
-                    if total > most and names[slot] > 0:
-                        best, most = slot, total
-            out[row, col] = names[best]
+                    i, j, slot = tap // _TAPS, tap % _TAPS, roll[0, tap]
+                    if slot >= 0:
+                        vote = row_weights[row, i] * col_weights[col, j]
+                        tally[slot, 0] += vote
+                        for band in range(small.shape[2]):
+                            tally[slot, band + 1] += (
+                                vote * small[rows[row, i], cols[col, j], band]
+                            )
+                trust = sharpness[rows[row, 1], cols[col, 1]]
+                winner = _elect(tally, roll[2, :count], full[row, col], trust)
+            out[row, col] = roll[1, winner] if count else 0
 
 
 def enlarge_labels(
@@ -176,7 +206,8 @@ def _sharpness(small: Floats, full: Floats, rows: Floats, cols: Floats) -> Float
         for positions, length in zip((rows, cols), small.shape, strict=False)
     )
     lost = np.square(full[np.ix_(*centres)] - small).sum(axis=2)
+    rough = np.square(small - ndimage.uniform_filter(small, (3, 3, 1))).sum(axis=2)
     # The opening forgets edges, which are thin, and keeps texture, which is not.
-    noise = ndimage.grey_opening(ndimage.uniform_filter(lost, 3), 7)
-    noise = ndimage.maximum_filter(noise, 5)
+    noise = ndimage.grey_opening(ndimage.uniform_filter(lost + 2 * rough, 3), 9)
+    noise = ndimage.maximum_filter(noise, 7)
     return (1 / (_CLEAN_TOLERANCE + _NOISE_TOLERANCE * noise)).astype(np.float32)
