@@ -1,4 +1,10 @@
 from .colours import label_colours as label_colours
 from .colours import to_rgb as to_rgb
+from .paper import descriptor_chart as descriptor_chart
+from .paper import filter_sheet as filter_sheet
+from .paper import mode_sheet as mode_sheet
+from .paper import texture_picture as texture_picture
+from .paper import vibration as vibration
+from .paper import weight_sheet as weight_sheet
 from .regions import overlay as overlay
 from .regions import region_sheet as region_sheet

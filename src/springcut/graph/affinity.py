@@ -112,7 +112,6 @@ def mix_similarities(plain: Stencil, textured: Stencil, amount: Floats) -> Stenc
 
     α is the mean of the (H, W) `amount` of texture at a link's two ends.
     """
-    height, width = amount.shape
     reach = int(np.abs(plain.offsets).max(initial=0))
     padded = np.pad(amount.astype(np.float32), reach)
     patches = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach + 1,) * 2)
@@ -127,5 +126,5 @@ def mix_similarities(plain: Stencil, textured: Stencil, amount: Floats) -> Stenc
             rows
         ]
 
-    map_blocks(mix, height, max(1, _BLOCK_LINKS // max(1, weights[0].size)))
+    map_blocks(mix, len(amount), max(1, _BLOCK_LINKS // max(1, weights[0].size)))
     return replace(plain, weights=weights)

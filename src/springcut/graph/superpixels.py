@@ -45,7 +45,7 @@ def _absorb_small(
         area[group] = 0
 
 
-def superpixels(colours: Floats, valid: Bools, min_area: int) -> Ints:
+def small_pieces(colours: Floats, valid: Bools, min_area: int) -> Ints:
     """Group pixels into connected pieces of `min_area` or a little more.
 
     `colours` is (H, W, D), about 1 in range. Returns labels from 1, and 0 where not

@@ -13,7 +13,7 @@ from springcut.core.hierarchy import Hierarchy
 from springcut.core.labels import connected_regions
 from springcut.core.scene import Scene
 from springcut.graph.stencil import Stencil
-from springcut.graph.superpixels import superpixels
+from springcut.graph.superpixels import small_pieces
 from springcut.hierarchy.enlarge import enlarge_hierarchy
 from springcut.hierarchy.merging import merge_regions
 from springcut.hierarchy.settle import settle_borders
@@ -113,7 +113,7 @@ class PaperMethod(Method):
         n_pixels = np.count_nonzero(small.valid)
         cues = self.cues(small)
         min_area = max(1, round(n_pixels / self.n_pieces / _PIECE_SPREAD))
-        pieces = superpixels(small.values, small.valid, min_area)
+        pieces = small_pieces(small.values, small.valid, min_area)
         max_ncut = self.max_ncut * max(1, math.sqrt(PAPER_PIXELS / n_pixels))
         parts, boundaries = self.cut(cues.links, pieces, max_ncut)
         tree = self._nest(pieces, connected_regions(parts), cues)

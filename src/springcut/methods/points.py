@@ -29,7 +29,7 @@ from springcut.methods.paper import (
 from springcut.methods.settings import check_choice, check_number
 from springcut.spectral import normal_modes
 
-_FLOOR = 0.002
+_FLOOR = 0.002  # The least weight of any link, when cutting.
 _TEXTURE_GAIN = 2  # Brings the responses to unlike textures about 1 apart.
 _WINDOW = 9
 _MOST_ISLANDS = 50  # Each island of the mask uses up a mode; this many are replaced.

@@ -13,7 +13,7 @@ from springcut.graph.stencil import Stencil
 from springcut.methods.paper import Cues, Cut, PaperMethod
 from springcut.methods.settings import check_number
 
-_FLOOR = 0.01
+FLOOR = 0.01  # The least feature similarity of any link, when cutting.
 _COLOUR_WINDOW = 5  # Enough to average out noise.
 
 
@@ -48,7 +48,7 @@ class ReportMethod(PaperMethod):
 
     def cut(self, links: Stencil, pieces: Ints, max_ncut: float) -> Cut:
         """Run the recursion of the report's section 2.5."""
-        weights = links.summed(pieces).with_floor(_FLOOR)
+        weights = links.summed(pieces).with_floor(FLOOR)
         areas = np.bincount(pieces.ravel())[1:]
         parts = recursive_cut(
             weights,

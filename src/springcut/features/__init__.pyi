@@ -1,0 +1,16 @@
+from .colour import grey as grey
+from .colour import hsl as hsl
+from .colour import hsv as hsv
+from .colour import hue_cone as hue_cone
+from .colour import lab as lab
+from .colour import value_encoding as value_encoding
+from .descriptors import point_descriptors as point_descriptors
+from .descriptors import whiten_descriptors as whiten_descriptors
+from .filters import filter_responses as filter_responses
+from .filters import point_filters as point_filters
+from .filters import texton_filters as texton_filters
+from .textons import texton_histograms as texton_histograms
+from .textons import texton_indicators as texton_indicators
+from .textons import texton_map as texton_map
+from .texture import texture_amount as texture_amount
+from .windows import window_mean as window_mean
