@@ -16,6 +16,8 @@ Run = tuple[int, ...]
 _LONGEST_RUN = 3 * VECTOR
 # Rows in a piece of dense work: few enough to stay in cache.
 _CHUNK = 2048
+# And in a piece that is passed over only once.
+_LONG_CHUNK = 16384
 
 
 def block_width(n_vectors: int) -> int:
@@ -34,6 +36,21 @@ def empty_block(n_rows: int, width: int, dtype: np.dtype) -> Floats:
     memory = np.empty(n_rows * width + 16, dtype)
     skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip : skip + n_rows * width].reshape(n_rows, width)
+
+
+def clear(block: Floats) -> None:
+    """Fill with zeros, on the pool: memory is slow to touch for the first time."""
+    map_blocks(lambda start, stop: block[start:stop].fill(0), len(block), _LONG_CHUNK)
+
+
+def scale_columns(block: Floats, factors: Floats, out: Floats) -> None:
+    """Write `block * factors` to `out`."""
+    factors = factors.astype(out.dtype)
+
+    def scale_chunk(start: int, stop: int) -> None:
+        np.multiply(block[start:stop], factors, out=out[start:stop])
+
+    map_blocks(scale_chunk, len(block), _LONG_CHUNK)
 
 
 @kernel
@@ -98,7 +115,7 @@ def column_dots(left: Floats, right: Floats, scale: Floats) -> Floats:
         _column_dots(left[rows], right[rows], scale[rows], out, run_of(left))
         return out[0]
 
-    return np.sum(map_blocks(chunk_dots, scale.size, 8 * _CHUNK), 0, float)
+    return np.sum(map_blocks(chunk_dots, scale.size, _LONG_CHUNK), 0, float)
 
 
 def recombine(blocks: Sequence[Floats], mix: Floats, change: Floats) -> None:

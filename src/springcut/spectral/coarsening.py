@@ -4,14 +4,13 @@ A node joins only a seed that it is strongly tied to. A group that is weakly tie
 the rest, however small, therefore keeps a seed of its own, and with it its mode.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.jit import kernel
+from springcut.spectral.galerkin import TooFull, Transfer, galerkin
 from springcut.spectral.level import Level, make_level
-from springcut.spectral.rows import HEADROOM, Rows, empty_rows, equal_rows, multiply
+from springcut.spectral.rows import HEADROOM, Rows, empty_rows, equal_rows
 
 # The first four were chosen on pixel and region graphs of BSDS500 train.
 _STRONG = 0.15  # of a node's strongest spring
@@ -22,18 +21,7 @@ _LEAST_SHARE = 0.05  # of a node's springs, for an aggregate to be one of those
 _HUB = 2.0
 # Where neighbours share few neighbours, as in expanders, smoothing fills the coarse
 # graph in. Past this growth in entries the aggregates are used as they are.
-_MAX_FILL = 2.5
-
-
-class Transfer(NamedTuple):
-    """The maps between a level and the next coarser one."""
-
-    parent: Ints
-    """Each node's aggregate."""
-    interpolate: Rows
-    """Coarse values to fine ones. Rows sum to 1."""
-    average: Rows
-    """Fine values to coarse ones: the transpose, weighted by mass. Rows sum to 1."""
+_MAX_FILL = 5
 
 
 def coarsen(level: Level, n_kept: int) -> tuple[Level, Transfer]:
@@ -45,19 +33,22 @@ def coarsen(level: Level, n_kept: int) -> tuple[Level, Transfer]:
     is_kept[np.argpartition(level.diagonal, n_kept)[:n_kept]] = True
     parent, n_coarse = _aggregate(level, is_kept)
 
-    interpolate = _smooth_interpolation(level, parent, n_coarse, is_kept)
-    forces = multiply(level.springs, interpolate, n_coarse, -level.diagonal)
-    if forces.data.size > _MAX_FILL * (level.springs.data.size + level.size):
-        interpolate = equal_rows(parent[:, None], np.ones(level.size, level.dtype))
-        forces = multiply(level.springs, interpolate, n_coarse, -level.diagonal)
+    n_entries = np.bincount(parent, np.diff(level.springs.indptr) + 1)
+    room = (_MAX_FILL * n_entries).astype(np.int64)
 
-    mass = np.zeros(n_coarse)
-    n_shares = int(np.count_nonzero(interpolate.data))
-    average = empty_rows(n_coarse, n_shares, level.dtype)
-    _transpose_by_mass(interpolate, level.mass, mass, average)
-    springs = multiply(average, forces, n_coarse)
-    coarse = make_level(springs, np.ones(n_coarse), mass, level.dtype)
-    return coarse, Transfer(parent, interpolate, average)
+    def coarsen_through(interpolate: Rows) -> tuple[Level, Transfer]:
+        mass, n_shares = np.zeros(n_coarse), int(np.count_nonzero(interpolate.data))
+        average = empty_rows(n_coarse, n_shares, level.dtype)
+        _transpose_by_mass(interpolate, level.mass, mass, average)
+        transfer = Transfer(parent, interpolate, average)
+        springs = galerkin(transfer, level.springs, -level.diagonal, room)
+        return make_level(springs, np.ones(n_coarse), mass, level.dtype), transfer
+
+    try:
+        return coarsen_through(_smooth_interpolation(level, parent, n_coarse, is_kept))
+    except TooFull:
+        ones = np.ones(level.size, level.dtype)
+        return coarsen_through(equal_rows(parent[:, None], ones))
 
 
 @kernel

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from springcut.spectral.blocks import apply, empty_block
-from springcut.spectral.coarsening import Transfer
+from springcut.spectral.blocks import apply, clear, empty_block
 from springcut.spectral.dense import laplacian
+from springcut.spectral.galerkin import Transfer
 from springcut.spectral.level import Level, net_force, sweep
 
 
@@ -44,7 +44,7 @@ class Cycle:
     def run(self) -> None:
         """Approximate the solution of (A + shift)·motion = force."""
         level, shift, coarser = self.level, self.shift, self._coarser
-        self.motion.fill(0)
+        clear(self.motion)
         sweep(level, shift, self.force, self.motion, self.scratch)
         net_force(level, self.scratch, -shift, self.motion, self.force)
         apply(self._transfer.average, self.motion, coarser.force)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from springcut.core.arrays import Floats
-from springcut.spectral.blocks import apply, block_width, empty_block
-from springcut.spectral.coarsening import Transfer, coarsen
+from springcut.spectral.blocks import apply, block_width, empty_block, scale_columns
+from springcut.spectral.coarsening import coarsen
 from springcut.spectral.dense import dense_modes
+from springcut.spectral.galerkin import Transfer, overlap
 from springcut.spectral.level import Level
 from springcut.spectral.multigrid import Cycle, DirectSolve
 from springcut.spectral.rigid import find_components, rigid_table
-from springcut.spectral.rows import multiply
 from springcut.spectral.subspace import ConvergenceError, Subspace
 
 RESOLUTION = 1e-14
@@ -59,7 +59,8 @@ def multilevel_modes(
     residuals = _converge(subspace, n_modes, tolerance, patience)
     values, block = subspace.values[:n_modes], subspace.vectors
     del subspace, levels, transfers  # Their memory is about to be needed.
-    vectors = np.multiply(block[:, :n_modes], table[0, 0], dtype=np.float64)
+    vectors = np.empty((finest.size, n_modes))
+    scale_columns(block[:, :n_modes], table[0, :1], vectors)
     vectors[:, : table.shape[1]] = rigid[0]
     return values, vectors, residuals
 
@@ -110,9 +111,9 @@ def _top_modes(
     is_lighter = rank[:, None] < rank
     weights = np.where(is_lighter, weights, weights.T)
     # So few nodes need the true overlap of their shapes, not a mass at each point.
-    overlap = multiply(transfer.average, transfer.interpolate, top.size).to_square()
-    overlap = np.sqrt(overlap * overlap.T) + 1e-3 * np.eye(top.size)
-    return dense_modes(weights, top.mass, rigid, width, overlap)
+    shared = overlap(transfer)
+    shared = np.sqrt(shared * shared.T) + 1e-3 * np.eye(top.size)
+    return dense_modes(weights, top.mass, rigid, width, shared)
 
 
 def _converge(

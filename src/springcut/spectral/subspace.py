@@ -9,6 +9,7 @@ from springcut.spectral.blocks import (
     empty_block,
     inner_products,
     recombine,
+    scale_columns,
 )
 from springcut.spectral.level import net_force, sweep
 from springcut.spectral.multigrid import Cycle
@@ -50,7 +51,7 @@ class Subspace:
         """Remove the roughness that interpolation leaves."""
         level, shift = self.level, self.cycle.shift
         force, halfway = self.cycle.force, self.cycle.scratch
-        np.multiply(self.vectors, (self.values + shift).astype(force.dtype), out=force)
+        scale_columns(self.vectors, self.values + shift, force)
         sweep(level, shift, force, self.vectors, halfway)
         sweep(level, shift, force, halfway, self.vectors, backward=True)
 
