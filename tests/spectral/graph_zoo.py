@@ -30,6 +30,12 @@ def star(size):
     return from_edges(np.full(size - 1, size - 1), np.arange(size - 1))
 
 
+def small_stars(count):
+    """Stars of three leaves, with their hubs faintly tied in a row."""
+    hubs = 4 * np.arange(count) + 3
+    return apart(*[star(4)] * count) + from_edges(hubs[:-1], hubs[1:], 1e-3)
+
+
 def expander(size, rng):
     others = np.concatenate([rng.permutation(size) for _ in range(3)])
     return from_edges(np.tile(np.arange(size), 3), others)
@@ -104,6 +110,7 @@ ZOO = {
     "hypercube": lambda rng: grid(*[2] * 9),
     "star": lambda rng: star(500),
     "stars": lambda rng: bridged([star(100)] * 6, 1.0),
+    "small stars, leaves first": lambda rng: small_stars(150),
     "complete": lambda rng: complete(250),
     "bipartite": lambda rng: sparse.kron(path(2), np.ones((150, 150)), "csr"),
     "expander": lambda rng: expander(800, rng),

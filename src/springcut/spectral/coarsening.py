@@ -52,17 +52,29 @@ def coarsen(level: Level, n_kept: int) -> tuple[Level, Transfer]:
 
 
 @kernel
-def _add_seeds(level: Level, order: Ints, lightness: Floats, is_seed: Floats) -> None:
-    """In turn, make a seed of each hub and each node not strongly tied to a seed."""
+def _seed_hubs(
+    level: Level, lightness: Floats, is_seed: Floats, start: int, stop: int
+) -> None:
+    """Make a seed of each node that many depend on, or each of those would be one."""
     indptr, indices, data = level.springs
-    for i in order:
-        strongest = to_seed = data.dtype.type(0)
+    for i in range(start, stop):
         dependants = 0.0
         for edge in range(indptr[i], indptr[i + 1]):
             dependants += data[edge] * lightness[indices[edge]]
+        if dependants * level.mass[i] > _HUB:
+            is_seed[i] = 1
+
+
+@kernel
+def _add_seeds(springs: Rows, order: Ints, is_seed: Floats) -> None:
+    """In turn, make a seed of each node that is not strongly tied to one."""
+    indptr, indices, data = springs
+    for i in order:
+        strongest = to_seed = data.dtype.type(0)
+        for edge in range(indptr[i], indptr[i + 1]):
             strongest = max(strongest, data[edge])
             to_seed = max(to_seed, data[edge] * is_seed[indices[edge]])
-        if to_seed <= _STRONG * strongest or dependants * level.mass[i] > _HUB:
+        if to_seed <= _STRONG * strongest:
             is_seed[i] = 1
 
 
@@ -83,13 +95,13 @@ def _join_seeds(
 
 def _aggregate(level: Level, is_kept: Bools) -> tuple[Ints, int]:
     """Return each node's aggregate, and the number of aggregates."""
-    # Hubs go first, or all their leaves would be seeds. Ranking only by powers of four
-    # leaves the rest in memory order.
-    degree = np.maximum(level.mass * level.stiffness, np.finfo(float).tiny)
-    rank = -np.frexp(degree)[1] // 2
-    order = np.argsort(rank.astype(np.int16), kind="stable")
     springs, is_seed = level.springs, is_kept.astype(level.dtype)
-    _add_seeds(level, order, 1 / degree, is_seed)
+    lightness = 1 / np.maximum(level.mass * level.stiffness, np.finfo(float).tiny)
+    springs.map_spans(lambda *span: _seed_hubs(level, lightness, is_seed, *span))
+    # Light nodes depend on heavy ones, so those go first. Ranking only by powers of
+    # four leaves most nodes in memory order.
+    rank = (np.frexp(lightness)[1] // 2).astype(np.int16)
+    _add_seeds(springs, np.argsort(rank, kind="stable"), is_seed)
     seed = np.empty(level.size, np.intp)
     springs.map_spans(lambda *span: _join_seeds(springs, is_seed, seed, *span))
     count = np.cumsum(is_seed > 0, dtype=np.uint32)

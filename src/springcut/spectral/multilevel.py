@@ -18,8 +18,9 @@ RESOLUTION = 1e-14
 # Sizes, in block widths.
 _TOP_SIZE = 5
 _KEPT_NODES = 2
-# The V-cycle inverts A + shift, as A is singular. This is of the block's top value.
+# The V-cycle inverts A + shift, as A is singular. This is a share of the top value.
 _SHIFT = 0.1
+# An estimate that no longer falls is rounding noise, not an endless series.
 _SLOWEST_RATE = 0.8
 
 
