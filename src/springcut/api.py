@@ -205,7 +205,7 @@ def segment(
     >>> int(springcut.segment(skimage.data.coffee(), n_segments=8).max())
     8
     """
-    check_cut(n_segments, level, min_size)
+    _check_options(n_segments, level, min_size, n_classes, markers)
     wants_regions = n_classes is None and markers is None
     if is_dask(image) and wants_regions and isinstance(as_method(method), Auto):
         tiled = large.analyse(
@@ -213,8 +213,10 @@ def segment(
         )
         labels = tiled.segment(n_segments=n_segments, level=level, min_size=min_size)
         return large.to_dask(labels)
-    analysis = analyse(image, method=method, mask=mask, channel_axis=channel_axis)
-    return analysis.segment(
+    image = as_image(image, mask=mask, channel_axis=channel_axis)
+    if markers is not None and image.valid.any():
+        Markers.read(markers, image.valid)  # Refuse bad ones before the solve.
+    return analyse(image, method=method).segment(
         n_segments=n_segments,
         level=level,
         min_size=min_size,

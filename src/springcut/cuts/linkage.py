@@ -5,7 +5,7 @@ import numpy as np
 from springcut.core.arrays import Floats, Ints
 from springcut.features.kmeans import Clusters
 
-_SIZE_POWER = 0.45  # Ward's linkage, which evens out sizes, has 1.
+_SIZE_POWER = 0.5  # Ward's linkage, which evens out sizes, has 1.
 _MINGLING = 2.5
 
 

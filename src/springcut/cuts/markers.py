@@ -12,6 +12,7 @@ from springcut.core.arrays import Bools, Floats, Ints
 from springcut.graph.patches import Patches
 
 _REACHES = {0.4: 1, 2: 0.6}  # Looks pooled over this many patches, and their weight.
+_PLACE_REACH, _PLACE_AXES, _PLACE_WEIGHT = 10, 24, 0.25
 _MOST_EXAMPLES = 400
 _RIDGE = 0.1
 _PULL = 0.3  # Of a patch's looks, where a spring between like patches is about 1,
@@ -53,7 +54,7 @@ class Markers:
 
 
 def marker_points(patches: Patches) -> Floats:
-    """Return each patch's looks, near and wide, as points of unit spread."""
+    """Return each patch's looks, near and wide, and its place, as one point."""
     gain, offset = patches.units.conversion(patches.units)
     points = np.hstack(
         [
@@ -63,7 +64,15 @@ def marker_points(patches: Patches) -> Floats:
         ]
     )
     points -= points.mean(axis=0)
-    return points / np.sqrt(points.var(axis=0).sum() + 1e-6)
+    points /= np.sqrt(points.var(axis=0).sum() + 1e-6)
+    return np.hstack([points, _PLACE_WEIGHT * _places(patches)], dtype=np.float32)
+
+
+def _places(patches: Patches) -> Floats:
+    """Return unit vectors that agree within a region, to tell like objects apart."""
+    noise = np.random.default_rng(0).normal(size=(len(patches.area), _PLACE_AXES))
+    places = patches.settler(patches.mass / _PLACE_REACH**2)(noise)
+    return places / np.linalg.norm(places, axis=1, keepdims=True)
 
 
 def spread_markers(markers: Markers, patches: Patches, points: Floats) -> Ints:
@@ -96,7 +105,7 @@ def spread_markers(markers: Markers, patches: Patches, points: Floats) -> Ints:
 def _resemblance(
     points: Floats, shares: sparse.csr_array
 ) -> Callable[[Floats], Floats]:
-    """Return the map from (N, K) values at marked patches to all that look like them."""
+    """Return the map from (N, K) values at marked patches to all that look alike."""
     marked, rank = shares.nonzero()
     if shares.shape[1] > _MOST_EXAMPLES:  # So many ids name objects, not materials.
         return np.zeros_like
@@ -125,9 +134,9 @@ def _share_out(labels: Ints, leaves: Ints, markers: Markers, contested: Bools) -
     disputed.flat[seeds] = False
     pixels = np.flatnonzero(disputed)
 
-    def places(where: Ints) -> Floats:
+    def located(where: Ints) -> Floats:
         layer = leaves.flat[where] * float(sum(leaves.shape))  # Keeps patches apart.
         return np.column_stack([layer, *np.divmod(where, leaves.shape[1])])
 
-    nearest = KDTree(places(seeds)).query(places(pixels))[1]
+    nearest = KDTree(located(seeds)).query(located(pixels))[1]
     labels.flat[pixels] = labels.flat[seeds[nearest]]

@@ -24,9 +24,9 @@ _BLOCK_PIXELS = 2**20
 _FAINTEST = 0.006  # Weaker texture counts as none.
 _USUAL_GRAIN = 0.04
 _TONE_WEIGHT = 13
-_GRAIN_POWER = 0.5
+_GRAIN_POWER = 0.8
 _HUE_WEIGHT = 2.8
-_TEXTURE_WEIGHTS = {"lean": 0.4, "line": 0.6, "skew": 0.6, "sparse": 2, "axial": 1.8}
+_TEXTURE_WEIGHTS = {"lean": 0.4, "line": 0.8, "skew": 0.6, "sparse": 3, "axial": 2.2}
 
 
 @kernel
@@ -128,7 +128,7 @@ class Looks:
     def points(
         self, grain: float, n_octaves: int, gain: Floats, offset: Floats
     ) -> Floats:
-        """Return (N, D) points, about 1 apart when unlike. The first axis is brightness.
+        """Return (N, D) points, about 1 apart when unlike; axis 0 is brightness.
 
         `gain` and `offset` first take each plane into other units. In those, `grain`
         is the usual spread within a region: the less, the more a change of tone counts.

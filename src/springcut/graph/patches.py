@@ -99,7 +99,7 @@ class Patches:
 
 
 def _borders(tree: Hierarchy, boundaries: Floats) -> tuple[Ints, Floats, Floats]:
-    """Return the touching leaves, from 0, and each border's length and mean strength."""
+    """Return the touching leaves, from 0, and each border's length and strength."""
     ends, strengths = [], []
     for before, after in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
         one, other = tree.leaves[before], tree.leaves[after]
