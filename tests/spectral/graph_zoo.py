@@ -47,6 +47,11 @@ def tree(size, rng):
     return from_edges(children, (children * rng.random(size - 1) ** 3).astype(int))
 
 
+def regular_tree(size, n_children):
+    children = np.arange(1, size)
+    return from_edges(children, (children - 1) // n_children)
+
+
 def nearest_neighbours(size, n_dimensions, rng):
     points = rng.normal(size=(size, n_dimensions))
     distance, other = spatial.KDTree(points).query(points, range(2, 10))

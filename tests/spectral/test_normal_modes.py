@@ -62,6 +62,15 @@ def test_random_graphs_of_any_size(seed):
     assert_solves(graph, modes, zoo.true_values(graph))
 
 
+@pytest.mark.parametrize(
+    ("size", "n_children", "n_modes"),
+    [(554, 5, 16), (859, 4, 4), (730, 6, 4), (730, 12, 4)],
+)
+def test_many_equal_modes_do_not_crowd_out_a_lower_one(size, n_children, n_modes):
+    graph = zoo.regular_tree(size, n_children)
+    assert_solves(graph, normal_modes(graph, n_modes), zoo.true_values(graph))
+
+
 def test_tight_tolerance_gives_the_true_subspace(picture):
     _, units = linalg.eigh(zoo.normalised_laplacian(picture), subset_by_index=(0, 11))
     vectors = normal_modes(picture, 12, tolerance=1e-10).vectors

@@ -131,7 +131,6 @@ def _choose_sources(
                 total += data[edge]
         if total == 0:
             continue
-        shares[i, 0] = ties[parent[i]] + total * (1 / _DAMPING - 1)
         ties[parent[i]] = 0
         for edge in range(indptr[i], indptr[i + 1]):
             source, slot = parent[indices[edge]], _MAX_SOURCES - 1
@@ -142,11 +141,10 @@ def _choose_sources(
                     shares[i, slot] = shares[i, slot - 1]
                     slot -= 1
                 sources[i, slot], shares[i, slot] = source, tie
-        total = 0.0
-        for slot in range(_MAX_SOURCES):
-            total += shares[i, slot]
-        for slot in range(_MAX_SOURCES):
-            shares[i, slot] /= total
+        shares[i, 0] = 1
+        for slot in range(1, _MAX_SOURCES):
+            shares[i, slot] *= _DAMPING / total
+            shares[i, 0] -= shares[i, slot]
 
 
 def _smooth_interpolation(

@@ -22,6 +22,9 @@ _KEPT_NODES = 2
 _SHIFT = 0.1
 # An estimate that no longer falls is rounding noise, not an endless series.
 _SLOWEST_RATE = 0.8
+# Spare modes give too little margin below this ratio to the last wanted one, unless
+# so many steps were taken that the start no longer matters.
+_CROWDED, _FORGETFUL_STEPS = 1.2, 12
 
 
 def search_width(n_modes: int) -> int:
@@ -58,6 +61,9 @@ def multilevel_modes(
 
     subspace = _descend(levels, transfers, rigid, search_width(n_modes))
     residuals = _converge(subspace, n_modes, tolerance, patience)
+    if _may_be_crowded_out(subspace, n_modes):
+        subspace.randomise((subspace.values.size - n_modes) // 2)
+        residuals = _converge(subspace, n_modes, tolerance, patience)
     values, block = subspace.values[:n_modes], subspace.vectors
     del subspace, levels, transfers  # Their memory is about to be needed.
     vectors = np.empty((finest.size, n_modes))
@@ -142,6 +148,17 @@ def _converge(
         f"the lowest {n_modes} modes stopped improving at {best:.2g} times the "
         f"tolerance of {tolerance:g}; try a looser tolerance"
     )
+
+
+def _may_be_crowded_out(subspace: Subspace, n_modes: int) -> bool:
+    """Tell whether a wanted mode may have missed the block on a coarse level.
+
+    Coarse levels rank some modes a little too high. If equal modes, say of equal
+    spots, fill every spare place, no residual shows the loss.
+    """
+    last_wanted, last = subspace.values[[n_modes - 1, -1]]
+    is_crowded = last < _CROWDED * last_wanted and last_wanted > 100 * RESOLUTION
+    return is_crowded and subspace.n_steps < _FORGETFUL_STEPS
 
 
 def _still_to_fall(

@@ -17,7 +17,7 @@ from springcut.spectral.multigrid import Cycle
 # A direction with less than this share of its energy outside the others is dropped.
 _DEPENDENT = 1e-5
 # The V-cycle finds only part of an error's energy.
-_SAFETY = 2.0
+_SAFETY = 3.0
 
 
 class ConvergenceError(ValueError):
@@ -42,7 +42,7 @@ class Subspace:
         self._change, self._change_force = (
             empty_block(self.level.size, values.size, vectors.dtype) for _ in range(2)
         )
-        self._n_steps = 0
+        self.n_steps = 0
         self._rng = np.random.default_rng(0)
         self._smooth()
         vectors[:, : self.n_rigid] = rigid
@@ -54,6 +54,11 @@ class Subspace:
         scale_columns(self.vectors, self.values + shift, force)
         sweep(level, shift, force, self.vectors, halfway)
         sweep(level, shift, force, halfway, self.vectors, backward=True)
+
+    def randomise(self, count: int) -> None:
+        """Replace the last `count` vectors by noise, which holds some of every mode."""
+        noise = self._rng.standard_normal((self.level.size, count))
+        self.vectors[:, -count:] = noise / self._scale[:, None] / len(noise) ** 0.5
 
     def rotate(self) -> None:
         """Find the best modes among combinations of the present vectors."""
@@ -85,13 +90,13 @@ class Subspace:
     def step(self) -> None:
         """Find the best modes among the vectors, corrections and previous change."""
         basis, forces = [self.cycle.motion], [self.cycle.scratch]
-        if self._n_steps > 0:
+        if self.n_steps > 0:
             basis.append(self._change)
             forces.append(self._change_force)
         for block, force in zip(basis, forces, strict=True):
             net_force(self.level, block, 0.0, force)
         self._project([self.vectors, *basis], [self.cycle.force, *forces])
-        self._n_steps += 1
+        self.n_steps += 1
 
     def _project(self, basis: list[Floats], forces: list[Floats]) -> None:
         """Rayleigh–Ritz. `forces` are −A·basis, but the first is the residual."""
@@ -108,10 +113,9 @@ class Subspace:
             energy, mass, self.cycle.shift, width, self.n_rigid
         )
         recombine(basis, mix, self._change)
-        is_lost = ~mix.any(axis=0)
-        if is_lost.any():
-            noise = self._rng.standard_normal((self.level.size, is_lost.sum()))
-            self.vectors[:, is_lost] = noise / self._scale[:, None] / len(noise) ** 0.5
+        n_lost = np.count_nonzero(~mix.any(axis=0))
+        if n_lost:
+            self.randomise(int(n_lost))
             self.rotate()
 
 
