@@ -13,6 +13,8 @@ from .api import pixel_graph as pixel_graph
 from .api import region_hierarchy as region_hierarchy
 from .api import segment as segment
 from . import draw as draw
+from . import evaluate as evaluate
+from . import methods as methods
 from . import io as io
 from . import large as large
 from .cuts.classes import fit_classes as fit_classes
