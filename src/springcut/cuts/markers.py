@@ -56,9 +56,10 @@ class Markers:
 def marker_points(patches: Patches) -> Floats:
     """Return each patch's looks, near and wide, and its place, as one point."""
     gain, offset = patches.units.conversion(patches.units)
+    grain, n_octaves = patches.grain, patches.n_octaves
     points = np.hstack(
         [
-            patches.looks(reach).points(patches.grain, patches.n_octaves, gain, offset)
+            patches.looks(reach, n_octaves).points(grain, n_octaves, gain, offset)
             * weight
             for reach, weight in _REACHES.items()
         ]

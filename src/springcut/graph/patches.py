@@ -18,6 +18,8 @@ from springcut.graph.regions import gather_borders
 _STIFFNESS = 6  # A sure boundary, or one that the default cut keeps, costs this many e.
 _WEAKEST = 1e-4
 _REGION_LEVEL = 0.5  # Of the default level: the regions that bound texture filters.
+_USUAL_AREA = 40  # Smaller patches must pool with more neighbours to show a texture.
+_GRAIN_REACH = 0.1  # Enough that the flat bars of a striped texture are not smooth.
 _FOUR_OCTAVES = 400  # The side of an image that uses four; each doubling adds one.
 
 
@@ -69,17 +71,17 @@ class Patches:
 
     @cached_property
     def grain(self) -> float:
-        """The usual spread of the pixels within a patch."""
-        return float(np.median(Looks.of_sums(self.sums).spreads()))
+        """The usual spread of the pixels in and around a patch."""
+        return float(np.median(self.looks(_GRAIN_REACH, n_octaves=1).spreads()))
 
     @property
     def mass(self) -> Floats:
-        """Each patch's area over the mean."""
-        return self.area / self.area.mean()
+        """Each patch's area, in usual patches."""
+        return self.area / max(self.area.mean(), _USUAL_AREA)
 
     @cached_property
     def springs(self) -> sparse.csr_array:
-        """The Laplacian of the sheet, in which lengths are in patches."""
+        """The Laplacian of the sheet. A spring between like patches is about 1."""
         weights = self.likeness * self.length / np.sqrt(self.area.mean())
         size = len(self.area)
         upper = sparse.csr_array((weights, tuple(self.pairs.T)), (size, size))
@@ -91,11 +93,11 @@ class Patches:
         symmetric = {"SymmetricMode": True}
         return splu(stiffness, "MMD_AT_PLUS_A", 0, options=symmetric).solve
 
-    def looks(self, reach: float) -> Looks:
+    def looks(self, reach: float, n_octaves: int = N_OCTAVES) -> Looks:
         """Return looks pooled over about `reach` patches, but not across borders."""
-        sums = self.sums.reshape(len(self.area), -1)
-        pooled = self.settler(self.mass / reach**2)(sums)
-        return Looks.of_sums(pooled.reshape(self.sums.shape))
+        sums = self.sums[:, :n_octaves]
+        pooled = self.settler(self.mass / reach**2)(sums.reshape(len(sums), -1))
+        return Looks.of_sums(pooled.reshape(sums.shape))
 
 
 def _borders(tree: Hierarchy, boundaries: Floats) -> tuple[Ints, Floats, Floats]:
