@@ -245,3 +245,13 @@ def test_results_are_identical_in_threads_forks_and_new_processes():
 def test_bad_settings_are_refused_by_name(method, field, value):
     with pytest.raises(ValueError, match=field):
         method(**{field: value})
+
+
+def test_a_small_mask_in_a_large_image_keeps_its_detail():
+    image, mask = np.zeros((2, 900, 900))
+    box = np.s_[500:564, 100:196]
+    image[box], mask[box] = crossed_stripes((64, 96), 40), 1
+    analysis = springcut.analyse(image, method="points", mask=mask)
+    truth = 1 + (np.indices((64, 96))[1] >= 40)
+    assert accuracy(analysis.segment(n_segments=2)[box], truth) > 0.98
+    assert analysis.boundaries[510:550, 110:186].mean(axis=0).argmax() in range(26, 34)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.cuts.ncut import bisection_costs
 from springcut.spectral import Modes, normal_modes
 
@@ -28,7 +28,7 @@ def recursive_cut(
     modes: Modes | Callable[[sparse.csr_array], Floats] = second_mode,
     thresholds: Thresholds = "central",
     min_area: float = 1,
-    areas: Floats | Ints | None = None,
+    areas: Array | None = None,
 ) -> Ints:
     """Split a graph in two, then each part, for as long as the cuts are cheap.
 
@@ -62,6 +62,11 @@ def recursive_cut(
         raise ValueError(
             f"thresholds must be 'central' or 'spaced', got {thresholds!r}"
         )
+    n_rows = len(modes.vectors) if isinstance(modes, Modes) else size
+    if not weights.shape[1] == len(areas) == n_rows == size:
+        raise ValueError(
+            f"weights must be square and fit the areas and modes, got {weights.shape}"
+        )
     labels, n_parts = np.zeros(size, np.int32), 0
     waiting = [(nodes, 1) for nodes in _connected_parts(weights, np.arange(size))]
     while waiting:
@@ -71,13 +76,16 @@ def recursive_cut(
         if len(nodes) < 2 or areas[nodes].sum() < min_area:
             continue
         part = weights[nodes][:, nodes]
-        reused = isinstance(modes, Modes)
-        vectors = modes.vectors[nodes, first:].T if reused else [modes(part)]
+        if isinstance(modes, Modes):
+            vectors = modes.vectors[nodes, first:].T
+        else:
+            vectors = modes(part)[None]
         for index, vector in enumerate(vectors, first):
             cost, side = _best_split(part, vector, areas[nodes], thresholds)
             if cost <= max_ncut:
                 for half in (side, ~side):
                     pieces = _connected_parts(part[half][:, half], nodes[half])
+                    # The same mode may hold another cut, so the halves start with it.
                     waiting += [(piece, index) for piece in pieces]
                 break
     return np.unique(labels, return_inverse=True)[1].astype(np.int32) + 1
@@ -90,7 +98,7 @@ def _connected_parts(weights: sparse.csr_array, nodes: Ints) -> list[Ints]:
 
 
 def _best_split(
-    weights: sparse.csr_array, vector: Floats, areas: Floats, thresholds: Thresholds
+    weights: sparse.csr_array, vector: Floats, areas: Array, thresholds: Thresholds
 ) -> tuple[float, Bools]:
     """Return the least NCut over the thresholds, and the nodes above that one."""
     if thresholds == "spaced":

@@ -84,7 +84,7 @@ def feature_similarity(
     def measure(start: int, stop: int) -> tuple[float, int]:
         found = weights[start:stop]
         _measure_links(features, valid, offsets, metric == "chi2", start, found)
-        return float(found.clip(min=0).sum()), np.count_nonzero(found >= 0)
+        return float(found.clip(min=0).sum()), int(np.count_nonzero(found >= 0))
 
     total, count = np.sum(map_blocks(measure, height, block), axis=0)
     rate = 1 / float(scale or max(total / max(2 * count, 1), _SMALLEST_SCALE))

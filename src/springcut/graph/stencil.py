@@ -10,7 +10,7 @@ from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
 from springcut.core.threads import map_blocks
 
-MAX_LINKS = 250_000_000
+MAX_LINKS = 120_000_000
 _BLOCK_PIXELS = 4096
 
 
@@ -157,4 +157,5 @@ class Stencil:
     def _flat(self) -> tuple[Floats, Ints]:
         """Return the weights as (H·W, K), and the steps between flat indices."""
         height, width, count = self.weights.shape
-        return self.weights.reshape(height * width, count), self.offsets @ [width, 1]
+        steps = self.offsets[:, 0] * width + self.offsets[:, 1]
+        return self.weights.reshape(height * width, count), steps

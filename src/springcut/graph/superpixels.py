@@ -6,7 +6,7 @@ from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.jit import kernel
 from springcut.core.labels import connected_regions
 
-_COMPACTNESS = 0.01  # The difference in colour that counts as much as one pixel's step.
+_COMPACTNESS = 0.03  # The difference in colour that counts as much as a piece's width.
 
 
 @kernel
@@ -29,6 +29,8 @@ def _absorb_small(
                     for d in range(means.shape[1]):
                         cost += (means[group, d] - means[other, d]) ** 2
                     cost *= area[other] / (area[other] + area[group])
+                    # In noise a large group's mean is near everything: hold it back.
+                    cost *= max(1.0, area[other] / (2 * least))
                     if cost < best_cost:
                         best, best_cost = other, cost
             pixel = following[pixel]
@@ -52,7 +54,8 @@ def small_pieces(colours: Floats, valid: Bools, min_area: int) -> Ints:
     `valid`. Lines one pixel wide keep pieces of their own, and only an island of
     the mask can be smaller than `min_area`.
     """
-    features = np.dstack([colours, *(np.indices(valid.shape) * _COMPACTNESS)])
+    positions = np.indices(valid.shape) * _COMPACTNESS / np.sqrt(min_area)
+    features = np.dstack([colours, *positions])
     # A masked frame spares the kernel all checks on the image's edges.
     means = np.pad(features.astype(np.float32), ((1, 1), (1, 1), (0, 0)))
     height, width, depth = means.shape

@@ -43,7 +43,7 @@ class _Regions:
         self.pairs, length = touching_pairs(leaves)
         graph = links.summed(leaves)
         self.inner = np.stack([np.append(0, sums.diagonal()) for sums in graph], axis=1)
-        springs = [sums[*self.pairs.T - 1] if len(length) else [] for sums in graph]
+        springs = [sums[*self.pairs.T - 1] if len(length) else length for sums in graph]
         leaf_gaps = self._gaps(self.pairs)[:, :n_colours] * length[:, None]
         self.borders = np.column_stack([*springs, length, leaf_gaps])
 

@@ -57,7 +57,7 @@ def _reassign(
                     for d in range(len(mean)):
                         gap = views[view, row, col, d] - mean[d]
                         misfit += gap * gap
-                    cost *= misfit
+                    cost *= float(misfit)
                 if cost < least:
                     least, moved[row - start, col] = cost, rivals[index]
 

@@ -2,17 +2,17 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.hierarchy import Hierarchy
 from springcut.core.labels import connected_regions
-from springcut.core.scene import Scene
-from springcut.graph.stencil import Stencil
+from springcut.core.scene import Scene, resize
+from springcut.graph.stencil import Stencil, disc_offsets
 from springcut.graph.superpixels import small_pieces
 from springcut.hierarchy.enlarge import enlarge_hierarchy
 from springcut.hierarchy.merging import merge_regions
@@ -64,6 +64,8 @@ class PaperMethod(Method):
     working_pixels : int
         A larger image is reduced to this many pixels, and its borders are then
         redrawn at full size. All lengths are in working pixels.
+    radius : float
+        The report's r, and Belongie and Malik's R: only nearer pixels are linked.
     n_pieces : int
         The pixel graph is summed over about this many edge-respecting pieces, which
         the recursion does not split. With as many as pixels, it cuts the pixels.
@@ -79,6 +81,7 @@ class PaperMethod(Method):
     """
 
     working_pixels: int = 512 * 512
+    radius: float = 3.0
     n_pieces: int = 2000
     max_ncut: float = 0.07
     merge: bool = True
@@ -87,6 +90,7 @@ class PaperMethod(Method):
 
     def __post_init__(self) -> None:
         check_number("working_pixels", self.working_pixels, 1, whole=True)
+        check_number("radius", self.radius, 1.1)
         check_number("n_pieces", self.n_pieces, 1, whole=True)
         check_number("max_ncut", self.max_ncut, 0, 2)
         check_choice("merge", self.merge, True, False)
@@ -103,15 +107,30 @@ class PaperMethod(Method):
 
     def pixel_graph(self, scene: Scene) -> sparse.csr_array:
         """Return the (H·W, H·W) affinities at the scene's own size."""
-        return self.cues(scene).links.to_sparse()
+        return self._checked_cues(scene).links.to_sparse()
 
     def solve(self, scene: Scene) -> Solution:
         """Find the nested regions and the soft boundaries."""
+        if scene.valid.all():
+            return self._solve_box(scene)
+        # The working pixels are spent only on the box that holds the valid ones.
+        (box,) = ndimage.find_objects(scene.valid.view(np.uint8))
+        inside = Scene(scene.values[box], scene.valid[box], scene.exposure)
+        tree, boundaries = self._solve_box(inside)
+        margins = [(s.start, n - s.stop) for s, n in zip(box, scene.shape, strict=True)]
+        tree = replace(tree, leaves=np.pad(tree.leaves, margins))
+        return Solution(tree, np.pad(resize(boundaries, inside.shape), margins))
+
+    def _checked_cues(self, scene: Scene) -> Cues:
+        disc_offsets(self.radius, scene.shape)  # Refuses a huge graph before any work.
+        return self.cues(scene)
+
+    def _solve_box(self, scene: Scene) -> Solution:
         excess = scene.valid.size / self.working_pixels
         # A thin strip cannot shrink across, so it must shrink the more along.
         small = scene.reduced(max(math.sqrt(excess), excess / min(scene.shape)))
         n_pixels = np.count_nonzero(small.valid)
-        cues = self.cues(small)
+        cues = self._checked_cues(small)
         min_area = max(1, round(n_pixels / self.n_pieces / _PIECE_SPREAD))
         pieces = small_pieces(small.values, small.valid, min_area)
         max_ncut = self.max_ncut * max(1, math.sqrt(PAPER_PIXELS / n_pixels))

@@ -44,8 +44,6 @@ class Points(PaperMethod):
 
     Attributes
     ----------
-    radius : float
-        R: only nearer pixels are linked.
     length : float
         L: how far areas are completed; 0 turns completion off.
     symmetry : {"max", "min"}
@@ -68,7 +66,6 @@ class Points(PaperMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_number("radius", self.radius, 1.1)
         check_number("length", self.length, 0)
         check_choice("symmetry", self.symmetry, "max", "min")
         check_number("intensity_variance", self.intensity_variance, 1e-12)

@@ -23,24 +23,20 @@ class ReportMethod(PaperMethod):
 
     Attributes
     ----------
-    radius : float
-        The report's r: only nearer pixels are linked.
     feature_scale : float, optional
-        Its δ_f. By default it follows the image's own contrast.
+        The report's δ_f. By default it follows the image's own contrast.
     spatial_scale : float
         Its δ_p, in squared pixels.
     min_area : float
         A region with less than this share of the image is not split.
     """
 
-    radius: float = 3.0
     feature_scale: float | None = None
     spatial_scale: float = 16.0
     min_area: float = 0.01
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_number("radius", self.radius, 1.1)
         if self.feature_scale is not None:
             check_number("feature_scale", self.feature_scale, 1e-12)
         check_number("spatial_scale", self.spatial_scale, 0.1)
