@@ -1,6 +1,6 @@
 """Time and memory of the command on large images, and whether tiles leave seams.
 
-    python benchmarks/large.py SCRATCH [--megapixels N...] [--full-detail N...] [--seams]
+    python benchmarks/large.py SCRATCH [--megapixels N] [--full-detail N] [--seams]
 
 The images are generated fields of tinted textures. They are kept in SCRATCH as tiled
 TIFF files, about 2 MB for each megapixel, so that a second run only measures.
@@ -77,13 +77,13 @@ def photographs():
     return np.vstack(rows)[:2048, :2048]
 
 
-def compare(name, image, detail):
+def compare(name, image, detail, tile_size=TILE):
     method = Auto(detail=detail)
     with patch.object(auto, "_MOST_AT_ONCE", np.inf):  # Or it would use tiles too.
         tree = springcut.region_hierarchy(image, method=method)
-    analysis = large.analyse(image, method=method)
+    analysis = large.analyse(image, method=method, tile_size=tile_size)
     grid = analysis.leaves.grid
-    for cut in ({}, {"level": 0.2}):
+    for cut in ({}, {"level": 0.2}, {"level": 0}):
         tiled, whole = analysis.segment(**cut).read(), tree.cut(**cut)
         ours, usual = (seam_ratio(x, grid.rows, grid.cols) for x in (tiled, whole))
         print(
@@ -95,6 +95,8 @@ def compare(name, image, detail):
 
 
 def check_seams():
+    # A few seams cross few borders. Small tiles give enough to judge their density.
+    compare("small fields", fields((2048, 2048), 60).compute(), 1, tile_size=128)
     compare("fields", fields((2048, 2048), 120).compute(), 1)
     compare("photographs", photographs(), 1)
     compare("fields", fields((5000, 5000), 300).compute(), 4)

@@ -46,10 +46,14 @@ def border_chances(graph: RegionGraph, weights: Mapping[str, Floats]) -> Floats:
     Among likely borders, those of small regions are ranked lower, so that a cut into
     few regions finds the major ones.
     """
-    hidden = np.hstack(list(border_cues(graph).values()), dtype=np.float32)
-    for layer in ("border0", "border1"):
-        hidden = np.maximum(hidden @ weights[layer] + weights[f"{layer}_bias"], 0)
-    chances = special.expit(hidden @ weights["border2"] + weights["border2_bias"])[:, 0]
+    cues = border_cues(graph).values()
+    chances = np.empty(len(graph.pairs), np.float32)
+    for start in range(0, len(chances), _BLOCK):
+        hidden = np.hstack([cue[start : start + _BLOCK] for cue in cues], dtype="f4")
+        for layer in ("border0", "border1"):
+            hidden = np.maximum(hidden @ weights[layer] + weights[f"{layer}_bias"], 0)
+        logits = hidden @ weights["border2"] + weights["border2_bias"]
+        chances[start : start + _BLOCK] = special.expit(logits[:, 0])
     smaller = np.minimum(*graph.area[graph.pairs.T])
     chances *= 1 - 0.5 ** (smaller / _SPECK_AREA)
     importance = np.minimum(smaller / _MAJOR_AREA, 1) ** 0.3

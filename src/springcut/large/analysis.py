@@ -87,7 +87,7 @@ def analyse(
     mask : Dask array, array_like or Source, optional
     channel_axis : int, optional
     tile_size : int
-        The side of a tile in working pixels, a multiple of 16. The memory that each
+        The side of a tile in working pixels, a multiple of 32. The memory that each
         thread needs grows with its square.
     progress : callable
         Is told each stage's name, and how many of how many of its tasks are done.

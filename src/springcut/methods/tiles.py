@@ -36,7 +36,8 @@ from springcut.methods.patchwork import (
 )
 
 TILE_SIZE = 512
-_HALO = 64  # Beyond this, the filters hardly respond. A multiple of STRIDE.
+_HALO = 96  # Beyond this, the filters hardly respond. A multiple of STRIDE.
+_LONE_TILE = 1.5  # An image of this many tiles' area is smaller than one with its halo.
 
 # An image with more working pixels than this has its basins merged in their tiles,
 # into patches that grow with it, so that the joined graph grows far more slowly.
@@ -73,7 +74,7 @@ class Tiling:
     @property
     def grid(self) -> Grid:
         """The tiles, without their halos."""
-        fits_in_one = prod(self.shape) <= (self.side + 2 * _HALO) ** 2
+        fits_in_one = prod(self.shape) <= _LONE_TILE * self.side**2
         most = max(self.shape) if fits_in_one else self.side
         return Grid.over(whole(self.shape), most, STRIDE)
 
