@@ -16,6 +16,8 @@ from springcut.spectral.multigrid import Cycle
 
 # A direction with less than this share of its energy outside the others is dropped.
 _DEPENDENT = 1e-5
+# Vectors summed from terms this much larger, in square norm, are projected again.
+_CANCELLATION = 10
 # The V-cycle finds only part of an error's energy.
 _SAFETY = 3.0
 
@@ -116,6 +118,7 @@ class Subspace:
         n_lost = np.count_nonzero(~mix.any(axis=0))
         if n_lost:
             self.randomise(int(n_lost))
+        if n_lost or (mass.diagonal() @ mix**2).max() > _CANCELLATION:
             self.rotate()
 
 
