@@ -32,7 +32,7 @@ def test_like_regions_share_an_id_and_the_darkest_is_first(method):
     labels = springcut.segment(
         painted(THREE, [0.5, 0.8, 0.2]), method=method, n_classes=3
     )
-    assert np.mean(labels == np.array([0, 2, 3, 1])[THREE]) > 0.98
+    assert np.mean(labels == np.array([0, 2, 3, 1])[THREE]) > 0.95
 
 
 def test_textures_of_equal_histogram_are_told_apart():

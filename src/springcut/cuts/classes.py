@@ -59,7 +59,7 @@ class Appearance:
         borders = gather_borders(
             sample[patches.pairs], np.stack(lengths, 1), len(centres)
         )
-        area = np.bincount(sample, patches.area)
+        area = np.bincount(sample, patches.area).astype(float)
         return cls(Looks(looks.means[typical]), area, *borders, grain, n_octaves, units)
 
 
