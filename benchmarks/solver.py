@@ -158,11 +158,14 @@ def compare(name, weights, reference, options):
             )
 
 
-def scaling(photograph):
-    """Mirror the photograph to each size, which keeps its detail per pixel."""
-    for copies in 1, 2, 3, 5.1:
-        extra = [(0, round(side * (copies - 1))) for side in photograph.shape[:2]]
-        image = np.pad(photograph, [*extra, (0, 0)], mode="symmetric")
+def scaling(paths):
+    """Join different photographs, which keeps the detail per pixel at each size."""
+    photographs = (np.array(Image.open(path)) for path in paths)
+    wide = [image for image in photographs if image.shape[:2] == (321, 481)]
+    for down, across in (1, 1), (2, 2), (3, 3), (7, 4):
+        image = np.vstack(
+            [np.hstack(wide[row * across :][:across]) for row in range(down)]
+        )
         weights = springcut.pixel_graph(image, method="rgb")
         seconds, _ = time_ours(weights)
         tracemalloc.start()
@@ -200,7 +203,7 @@ def main():
             weights = springcut.pixel_graph(np.array(small), method="points")
             compare(f"{path.stem} points", weights, lanczos, options)
     if "scaling" in options.parts:
-        scaling(np.array(Image.open(paths[0])))
+        scaling(paths)
 
 
 if __name__ == "__main__":
