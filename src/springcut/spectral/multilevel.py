@@ -91,7 +91,7 @@ def _build_hierarchy(
 def _descend(
     levels: list[Level], transfers: list[Transfer], rigid: list[Floats], width: int
 ) -> Subspace:
-    """Carry the top level's modes to the finest, with one step on each between."""
+    """Carry the top level's modes to the finest, improving them on each between."""
     values, vectors = _top_modes(levels[-1], transfers[-1], rigid[-1], width)
     shift = max(_SHIFT * min(float(values[-1]), 1.0), RESOLUTION)
     constant, dtype = rigid[0][0, 0], levels[0].dtype
@@ -102,11 +102,16 @@ def _descend(
         finer = empty_block(levels[depth].size, width, dtype)
         apply(transfers[depth].interpolate, vectors, finer)
         subspace = Subspace(cycle, values, finer, rigid[depth] / constant)
-        if depth > 0:
+        for _ in range(_steps_on(levels[depth], levels[0]) if depth > 0 else 0):
             subspace.find_corrections()
             subspace.step()
         values, vectors = subspace.values, subspace.vectors
     return subspace
+
+
+def _steps_on(level: Level, finest: Level) -> int:
+    """Take more steps where they cost next to nothing, or errors add up with depth."""
+    return min(1 + finest.size // (10 * level.size + 100_000), 4)
 
 
 def _top_modes(
