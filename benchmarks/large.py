@@ -86,11 +86,14 @@ def compare(name, image, detail, tile_size=TILE):
     for cut in ({}, {"level": 0.2}, {"level": 0}):
         tiled, whole = analysis.segment(**cut).read(), tree.cut(**cut)
         ours, usual = (seam_ratio(x, grid.rows, grid.cols) for x in (tiled, whole))
+        # Tiles or none, borders favour some lines of the filters' pyramid over others.
+        alike = seam_ratio(tiled, grid.rows, grid.cols, 32 if detail == 1 else detail)
         print(
             f"{name}, detail {detail}, {cut or 'default cut'}: "
             f"{len(grid.windows)} tiles, {tiled.max()} and {whole.max()} regions, "
             f"covering {covering(tiled, whole):.3f}, borders on seams {ours:.2f}× "
-            f"(on the same lines of the whole {usual:.2f}×)"
+            f"(on the same lines of the whole {usual:.2f}×; "
+            f"against like lines {alike:.2f}×)"
         )
 
 
