@@ -40,3 +40,17 @@ def test_settling_finds_the_border_between_two_mixtures(shift):
     draws = np.random.default_rng(0).integers(4, size=truth.shape) + 2 * truth
     settled = settle_borders(1 + (30 + shift <= COLS), np.eye(8)[draws], 11)
     assert accuracy(settled, truth) > 0.99
+
+
+def test_a_clean_edge_stays_between_shaded_sides_of_equal_mean():
+    sides = 1 + (ROWS >= 24)
+    image = np.where(sides == 1, COLS, 63 - COLS) / 63
+    tree = merged(image, n_colours=1, within=[sides])
+    np.testing.assert_array_equal(tree.cut(), sides)
+
+
+def test_shreds_of_one_texture_do_not_go_to_another():
+    textons = np.where(COLS < 44, ROWS % 6 // 3, 2)
+    regions = np.where(COLS < 44, 1 + (ROWS >= 21), 3)
+    settled = settle_borders(regions, 3 * np.eye(3)[textons], 11)
+    assert (settled[:, :42] != settled[0, -1]).all()

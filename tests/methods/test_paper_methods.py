@@ -13,7 +13,8 @@ from texture_mosaics import accuracy, crossed_stripes, mosaic
 
 import springcut
 from springcut.core.labels import connected_regions
-from springcut.evaluate import read_bsds_truths
+from springcut.evaluate import read_bsds_truths, score_image, summarise
+from springcut.io import read_labels
 from springcut.methods import METHODS, Adaptive, Hsv, Luminance, Points, Rgb, Texton
 
 PLAIN = ["luminance", "rgb", "hsv"]
@@ -81,7 +82,7 @@ def test_the_tigers_body_is_one_region(data, colour):
 
 
 def test_textons_succeed_where_colours_fail():
-    image, truth = mosaic(1, 4, shape=(160, 160))
+    image, truth = mosaic(1, 4)
     rgb, smeared, texton = (
         accuracy(springcut.segment(image, method=method, n_segments=4), truth)
         for method in ("rgb", Texton(refine=False), "texton")
@@ -255,3 +256,30 @@ def test_a_small_mask_in_a_large_image_keeps_its_detail():
     truth = 1 + (np.indices((64, 96))[1] >= 40)
     assert accuracy(analysis.segment(n_segments=2)[box], truth) > 0.98
     assert analysis.boundaries[510:550, 110:186].mean(axis=0).argmax() in range(26, 34)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["texton", "adaptive"])
+def test_outex_accuracy(data, name):
+    scores = [
+        accuracy(
+            springcut.segment(springcut.read_image(path), method=name, n_segments=5),
+            read_labels(data / "outex/labels" / path.name),
+        )
+        for path in sorted(data.glob("outex/images/*.png"))
+    ]
+    assert np.mean(scores) >= 0.75
+
+
+@pytest.mark.slow
+@every_method
+def test_covering_of_the_default_cut_on_bsds(data, name):
+    scores = [
+        score_image(
+            springcut.segment(springcut.read_image(path), method=name),
+            read_bsds_truths(data / f"bsds500/groundTruth/val/{path.stem}.mat"),
+            boundaries=False,
+        )
+        for path in sorted(data.glob("bsds500/images/val/*.jpg"))[::10]
+    ]
+    assert summarise(scores).ods_covering >= 0.4

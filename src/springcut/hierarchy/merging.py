@@ -20,7 +20,7 @@ from springcut.graph.stencil import Stencil
 
 _BROKEN = 1e-4  # Springs with this share of their usual strength are as good as none.
 _LEAST_SLACK = 0.03  # Springs alone never prove that two sides are one.
-_LEAST_CONTRAST = 1e-8  # Where nothing differs, size alone orders the merges.
+_TELLING_SLACK = 20  # Slack this great would prove by itself that they are unlike.
 _ROUND_SHARE = 0.1  # Of the borders, weakest first, that one round may remove.
 _INNER_LEVEL = 0.1  # Borders inside the given regions have levels up to this.
 _HALF_STRENGTH = 0.3  # The strength that lies halfway up the remaining levels.
@@ -60,7 +60,9 @@ class _Regions:
         across = borders[:, _WEIGHT] / borders[:, _CAPACITY]
         slack = np.maximum(-np.log(across / usual + _BROKEN), _LEAST_SLACK)
         size = 4 / np.sum(self.total_area / self.area[pairs], axis=1)
-        return np.sqrt((slack * gap / (1 + gap) + _LEAST_CONTRAST) * size)
+        # Shading can give equal means to the two sides of a clean break.
+        unlike = np.maximum(gap / (1 + gap), (slack / _TELLING_SLACK) ** 2)
+        return np.sqrt(slack * unlike * size)
 
     def join(self, chosen: Ints, strengths: Floats) -> None:
         """Remove the chosen borders, no two of which share a region."""

@@ -103,7 +103,7 @@ def settle_borders(regions: Ints, appearance: Floats, window: int) -> Ints:
     cell = math.ceil(max(_CELL * window, crowded))
     for reach in _REACHES:
         labels = _compete(labels, views, cell, max(1, round(reach * window)))
-    return _without_seams(_largest_parts(labels), views[2], window)
+    return _without_seams(_gather_loose(labels, window**2), views[2], window)
 
 
 def _compete(labels: Ints, views: Floats, cell: int, reach: int) -> Ints:
@@ -132,15 +132,23 @@ def _local_means(labels: Ints, appearance: Floats, cell: int) -> Floats:
     return near[..., :-1] / near[..., -1:].clip(1)
 
 
-def _largest_parts(labels: Ints) -> Ints:
-    """Give away whatever has come loose from a region."""
+def _gather_loose(labels: Ints, min_area: int) -> Ints:
+    """Lump together what has come loose from regions, and give away small lumps.
+
+    Two regions of one texture may shred each other. The shreds, taken one by one,
+    could each go to a third region that they barely touch.
+    """
     parts = connected_regions(labels)
     area = np.bincount(parts.ravel())
     source = np.zeros(len(area), np.int32)
     source[parts] = labels
     largest = np.zeros(labels.max() + 1, area.dtype)
     np.maximum.at(largest, source, area)
-    return connected_regions(adopt_strays(parts, area < largest[source])[parts])
+    is_loose = (area < largest[source])[parts]
+    parts = connected_regions(np.where(is_loose, len(area), parts))
+    lumps = np.bincount(parts[is_loose], minlength=parts.max() + 1)
+    is_small = (lumps > 0) & (lumps < min_area)
+    return connected_regions(adopt_strays(parts, is_small)[parts])
 
 
 def _without_seams(labels: Ints, appearance: Floats, window: int) -> Ints:

@@ -11,7 +11,7 @@ from springcut.methods.paper import Cues
 from springcut.methods.report import ReportMethod
 from springcut.methods.settings import check_number, check_window
 
-_WINDOWS_ACROSS, _LEAST_WINDOW = 14, 11
+_WINDOWS_ACROSS, _LEAST_WINDOW = 14, 15
 _TEXTON_GAIN = 0.6  # Brings the histograms of unlike textures about 1 apart.
 
 
@@ -25,7 +25,7 @@ class Texton(ReportMethod):
         By default as many as the image calls for, up to 32.
     window : int, optional
         The odd side of the histograms' window. By default a fourteenth of the
-        image's side, and at least 11.
+        image's side, and at least 15.
     seed : int
         For k-means.
     """
