@@ -86,21 +86,21 @@ def compare(name, image, detail, tile_size=TILE):
     for cut in ({}, {"level": 0.2}, {"level": 0}):
         tiled, whole = analysis.segment(**cut).read(), tree.cut(**cut)
         ours, usual = (seam_ratio(x, grid.rows, grid.cols) for x in (tiled, whole))
-        # Tiles or none, borders favour some lines of the filters' pyramid over others.
-        alike = seam_ratio(tiled, grid.rows, grid.cols, 32 if detail == 1 else detail)
+        # Tiles or none, enlarged borders favour the edges of working pixels.
+        alike = seam_ratio(tiled, grid.rows, grid.cols, detail)
         print(
             f"{name}, detail {detail}, {cut or 'default cut'}: "
             f"{len(grid.windows)} tiles, {tiled.max()} and {whole.max()} regions, "
             f"covering {covering(tiled, whole):.3f}, borders on seams {ours:.2f}× "
             f"(on the same lines of the whole {usual:.2f}×; "
-            f"against like lines {alike:.2f}×)"
+            f"against working pixels' edges {alike:.2f}×)"
         )
 
 
 def check_seams():
     # A few seams cross few borders. Small tiles give enough to judge their density.
-    compare("small fields", fields((2048, 2048), 60).compute(), 1, tile_size=128)
-    compare("fields", fields((2048, 2048), 120).compute(), 1)
+    compare("small fields", fields((2048, 2048), 67).compute(), 1, tile_size=128)
+    compare("fields", fields((2048, 2048), 149).compute(), 1)
     compare("photographs", photographs(), 1)
     compare("fields", fields((5000, 5000), 300).compute(), 4)
     for number, texture in enumerate(materials()[:3]):

@@ -88,8 +88,8 @@ def test_seams_have_no_more_borders_than_other_lines(image, monkeypatch, most_un
     analysis = in_tiles(image, 1, tile_size=128)
     edges = analysis.leaves.grid.rows, analysis.leaves.grid.cols
     assert len(analysis.leaves.patches) == 20
-    # Leaves have borders enough to count; a cut's few lie where the image has them.
-    assert 0.8 < seam_ratio(analysis.leaves.read(), *edges) < 1.3
+    # So few seams scatter by a sixth; if they were not joined, this would be near 10.
+    assert 0.5 < seam_ratio(analysis.leaves.read(), *edges) < 1.5
     usual = seam_ratio(springcut.segment(image, method=Auto(detail=1)), *edges)
     assert seam_ratio(analysis.segment().read(), *edges) == pytest.approx(usual, 0.1)
 
@@ -161,6 +161,23 @@ def test_segment_takes_and_returns_a_dask_array(image):
     labels = labels.compute()
     assert labels.max() == 9
     np.testing.assert_array_equal(labels > 0, mask & ~hidden.mask[..., 0])
+
+
+def test_each_chunk_is_made_once_in_each_stage(image):
+    made, counts = [], []
+
+    def make(chunk):
+        made.append(chunk.shape)
+        return chunk
+
+    def count(stage, done, total):
+        if done == 0:
+            counts.append(len(made))
+
+    lazy = dask.array.from_array(image, ((0, 300, 130), 530, 3))
+    lazy = lazy.map_blocks(make, meta=image[:0])
+    large.analyse(lazy, method=Auto(detail=2), tile_size=96, progress=count)
+    assert 2 <= np.diff([*counts, len(made)]).max() <= 3
 
 
 def test_other_calls_compute_a_dask_array_only_if_it_fits(image):

@@ -103,14 +103,7 @@ class Reduction:
             for block in grid.windows
         ]
         values, valid = zip(*run("Reducing", tasks, progress), strict=True)
-        return Scene(assemble(grid, values), assemble(grid, valid), self.exposure)
-
-
-def assemble(grid: Grid, blocks: Sequence[Array]) -> Array:
-    """Return one array from those of a grid's windows."""
-    n_cols = len(grid.cols) - 1
-    starts = range(0, len(blocks), n_cols)
-    return np.vstack([np.hstack(blocks[start : start + n_cols]) for start in starts])
+        return Scene(grid.assemble(values), grid.assemble(valid), self.exposure)
 
 
 def _reduce_block(

@@ -21,7 +21,7 @@ from springcut.io.sums import RegionSums
 from springcut.io.table import band_names, tabulate, write_table
 from springcut.io.tiff_tags import placement_options
 from springcut.large.analysis import TiledAnalysis
-from springcut.large.reduction import GREATEST_DETAIL, Reduction, assemble
+from springcut.large.reduction import GREATEST_DETAIL, Reduction
 from springcut.large.sources import Source
 from springcut.large.tasks import Progress, quietly, run, task
 from springcut.methods.patchwork import Grid, Patchwork, Window, whole
@@ -149,4 +149,4 @@ def _nearest(labels: Patchwork, shape: tuple[int, int]) -> Array:
         )
         return labels.read(window)[np.ix_(rows, cols)]
 
-    return assemble(labels.grid, map_items(pick, labels.grid.windows))
+    return labels.grid.assemble(map_items(pick, labels.grid.windows))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import accumulate
 from math import isqrt, prod
 from typing import Any
 
@@ -12,7 +13,7 @@ from dask.delayed import Delayed
 from springcut.core.arrays import Array
 from springcut.core.image import Image, as_image, check_size, is_dask, orient_bands
 from springcut.large.tasks import task
-from springcut.methods.patchwork import Window
+from springcut.methods.patchwork import Grid, Window, within
 
 _BLOCK_TO_TILE = 4  # A block of three bands and a tile's filter maps take like memory.
 
@@ -67,7 +68,8 @@ def as_source(
     else:
         pixels = orient_bands(_array(image), channel_axis)
         height, width, n_bands = (*pixels.shape, 1)[:3]
-        source = Source((height, width), n_bands, partial(_slice, pixels))
+        read = _Chunks(pixels).read if is_dask(pixels) else partial(_slice, pixels)
+        source = Source((height, width), n_bands, read)
     if mask is None:
         return source
     if not isinstance(mask, Source):
@@ -79,6 +81,37 @@ def as_source(
             )
         mask = mask > 0 if mask.dtype.kind == "f" else mask.astype(bool, copy=False)
     return source.masked(as_source(mask))
+
+
+class _Chunks:
+    """A Dask array whose windows share its chunks; slices would each make their own."""
+
+    def __init__(self, array: Any) -> None:
+        array = array.rechunk(
+            tuple(tuple(filter(None, c)) or (0,) for c in array.chunks)
+        )
+        self.chunks = array.to_delayed().reshape(*array.numblocks[:2], -1)
+        self.grid = Grid(*((0, *accumulate(sizes)) for sizes in array.chunks[:2]))
+
+    def read(self, window: Window) -> Delayed:
+        grid, index = self.grid.around(window)
+        chunks = self.chunks[index].reshape(len(grid.windows), -1)
+        crops = [
+            task(_crop, within(window, place))(*bands)
+            for place, bands in zip(grid.windows, chunks, strict=True)
+        ]
+        return task(_join_crops, grid)(*crops)
+
+
+def _crop(index: Window, *bands: Array) -> Image:
+    """Copy part of the chunks at one place, so that they can be let go."""
+    stack = np.ma.dstack if any(map(np.ma.is_masked, bands)) else np.dstack
+    return _check_block(stack([each[index] for each in bands]))
+
+
+def _join_crops(grid: Grid, *crops: Image) -> Image:
+    pixels, valid = zip(*((crop.pixels, crop.valid) for crop in crops), strict=True)
+    return Image(grid.assemble(pixels), grid.assemble(valid))
 
 
 def _array(values: Any) -> Array:

@@ -9,7 +9,7 @@ from springcut.core.image import Image
 from springcut.core.scene import fill_gaps
 from springcut.features.views import ViewMix
 from springcut.graph.border_cues import border_chances
-from springcut.large.reduction import Reduction, assemble
+from springcut.large.reduction import Reduction
 from springcut.large.sources import Source
 from springcut.large.tasks import Progress, run, task
 from springcut.methods.auto import find_basins, fitted_weights
@@ -52,7 +52,7 @@ def _view_block(
 def _survey_tile(
     tiling: Tiling, tile: Window, grid: Grid, *blocks: tuple[Floats, Bools]
 ) -> Piece:
-    stacked, valid = (assemble(grid, parts) for parts in zip(*blocks, strict=True))
+    stacked, valid = (grid.assemble(parts) for parts in zip(*blocks, strict=True))
     if not valid[within(tile, tiling.with_halo(tile))].any():
         return Piece(Packed.of(np.zeros(shape_of(tile), np.uint8)))
     if len(blocks) > 1:  # Each has filled its gaps from its own pixels, if it had any.

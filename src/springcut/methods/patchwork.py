@@ -81,6 +81,24 @@ class Grid:
         spans = product(pairwise(self.rows), pairwise(self.cols))
         return [(slice(*rows), slice(*cols)) for rows, cols in spans]
 
+    def around(self, window: Window) -> tuple["Grid", Window]:
+        """Return the part that overlaps a window, and its rows and columns here."""
+        rows, cols = (
+            slice(bisect_right(edges, part.start) - 1, bisect_left(edges, part.stop))
+            for edges, part in zip((self.rows, self.cols), window, strict=True)
+        )
+        edges = (
+            self.rows[rows.start : rows.stop + 1],
+            self.cols[cols.start : cols.stop + 1],
+        )
+        return Grid(*edges), (rows, cols)
+
+    def assemble(self, blocks: Sequence[Array]) -> Array:
+        """Return one array from those of the windows."""
+        n_cols = len(self.cols) - 1
+        starts = range(0, len(blocks), n_cols)
+        return np.vstack([np.hstack(blocks[n : n + n_cols]) for n in starts])
+
     def seams(self, lines: Sequence[Sequence[Line]]) -> Iterator[tuple[Line, Line]]:
         """Yield the pairs that face each other among the windows' `rims`, if any."""
         n_cols = len(self.cols) - 1
@@ -153,18 +171,9 @@ class Patchwork:
 
     def around(self, window: Window) -> "Patchwork":
         """Return only the patches that reading this window needs."""
-        edges = self.grid.rows, self.grid.cols
-        rows, cols = (
-            range(bisect_right(each, part.start) - 1, bisect_left(each, part.stop))
-            for each, part in zip(edges, window, strict=True)
-        )
-        grid = Grid(
-            edges[0][rows.start : rows.stop + 1], edges[1][cols.start : cols.stop + 1]
-        )
-        n_cols = len(edges[1]) - 1
-        return Patchwork(
-            grid, [self.patches[row * n_cols + col] for row in rows for col in cols]
-        )
+        grid, (rows, cols) = self.grid.around(window)
+        numbers = np.add.outer(np.r_[rows] * (len(self.grid.cols) - 1), np.r_[cols])
+        return Patchwork(grid, [self.patches[number] for number in numbers.flat])
 
     def read(self, window: Window | None = None) -> Ints:
         """Return the labels in a window of explicit bounds, or all of them."""
