@@ -28,10 +28,9 @@ def ncut_cost(weights: Any, labels: Ints) -> float:
 
 def bisection_costs(weights: sparse.csr_array, sides: Bools) -> Floats:
     """Return the NCut of each column of (N, T) `sides`; infinite if a side is empty."""
-    inside = sides.astype(np.float64)
-    to_inside = weights @ inside
-    cut = np.sum(to_inside, axis=0, where=~sides)
-    degree = weights.sum(axis=1, dtype=np.float64)[:, None]
-    one, other = (degree * sides).sum(axis=0), (degree * ~sides).sum(axis=0)
+    inside, outside = sides.astype(np.float64), (~sides).astype(np.float64)
+    cut = np.einsum("nt,nt->t", weights @ inside, outside)
+    degree = weights @ np.ones(len(sides))
+    one, other = (np.einsum("n,nt->t", degree, side) for side in (inside, outside))
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where((one > 0) & (other > 0), cut / one + cut / other, np.inf)

@@ -1,6 +1,7 @@
 """Recursive two-way cuts, as in either paper."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -55,7 +56,8 @@ def recursive_cut(
     labels : ndarray of int32, shape (N,)
         Each node's part, from 1. Nodes with no path between them are never together.
     """
-    weights = sparse.csr_array(weights)
+    weights = sparse.csr_array(weights, dtype=np.float64, copy=True)
+    weights.eliminate_zeros()
     size = weights.shape[0]
     areas = np.ones(size) if areas is None else np.asarray(areas)
     if thresholds not in ("central", "spaced"):
@@ -68,14 +70,13 @@ def recursive_cut(
             f"weights must be square and fit the areas and modes, got {weights.shape}"
         )
     labels, n_parts = np.zeros(size, np.int32), 0
-    waiting = [(nodes, 1) for nodes in _connected_parts(weights, np.arange(size))]
+    waiting = [(*part, 1) for part in _connected_parts(weights, np.arange(size))]
     while waiting:
-        nodes, first = waiting.pop()
+        part, nodes, first = waiting.pop()
         n_parts += 1
         labels[nodes] = n_parts
         if len(nodes) < 2 or areas[nodes].sum() < min_area:
             continue
-        part = weights[nodes][:, nodes]
         if isinstance(modes, Modes):
             vectors = modes.vectors[nodes, first:].T
         else:
@@ -83,18 +84,25 @@ def recursive_cut(
         for index, vector in enumerate(vectors, first):
             cost, side = _best_split(part, vector, areas[nodes], thresholds)
             if cost <= max_ncut:
-                for half in (side, ~side):
+                for half in (np.flatnonzero(side), np.flatnonzero(~side)):
                     pieces = _connected_parts(part[half][:, half], nodes[half])
                     # The same mode may hold another cut, so the halves start with it.
-                    waiting += [(piece, index) for piece in pieces]
+                    waiting += [(*piece, index) for piece in pieces]
                 break
     return np.unique(labels, return_inverse=True)[1].astype(np.int32) + 1
 
 
-def _connected_parts(weights: sparse.csr_array, nodes: Ints) -> list[Ints]:
-    component = connected_components(weights > 0, connection="strong")[1]
+def _connected_parts(
+    weights: sparse.csr_array, nodes: Ints
+) -> list[tuple[sparse.csr_array, Ints]]:
+    """Return the sub-matrix and the nodes of each connected component."""
+    count, component = connected_components(weights, connection="strong")
+    if count == 1:
+        return [(weights, nodes)]
     order = np.argsort(component, kind="stable")
-    return np.split(nodes[order], np.bincount(component).cumsum()[:-1])
+    weights, nodes = weights[order][:, order], nodes[order]
+    bounds = pairwise([0, *np.bincount(component).cumsum()])
+    return [(weights[a:b, a:b], nodes[a:b]) for a, b in bounds]
 
 
 def _best_split(

@@ -19,20 +19,21 @@ _BLOCK_ROWS = 4
 def _complete_rows(
     weights: Floats,
     offsets: Ints,
+    raised: Ints,
     starts: Ints,
     beyond: Ints,
     by_max: bool,
     first: int,
     found: Floats,
 ) -> None:
-    """Raise each link to the best on its ray, seen from either end.
+    """Lift the links along the `raised` steps to the best on their rays, both ways.
 
     The ray of step k goes on through the steps `beyond[starts[k] : starts[k + 1]]`.
     """
     width = weights.shape[1]
     for row in range(first, first + len(found)):
         for col in range(width):
-            for k in range(len(offsets)):
+            for k in raised:
                 onward = backward = weights[row, col, k]
                 if onward > 0:
                     for index in range(starts[k], starts[k + 1]):
@@ -62,12 +63,16 @@ def complete_areas(
     length = min(length, 2 * np.abs(offsets).max(initial=0))  # No link is longer.
     rays = [[index[s] for s in _ray(*step, length) if s in index] for step in index]
     starts = np.cumsum([0, *map(len, rays)])
+    raised = np.flatnonzero(np.diff(starts))
     beyond = np.array([k for ray in rays for k in ray], np.int64)
     weights, by_max = np.empty_like(stencil.weights), symmetry == "max"
 
     def complete(start: int, stop: int) -> None:
         found = weights[start:stop]
-        _complete_rows(stencil.weights, offsets, starts, beyond, by_max, start, found)
+        found[:] = stencil.weights[start:stop]
+        _complete_rows(
+            stencil.weights, offsets, raised, starts, beyond, by_max, start, found
+        )
 
     map_blocks(complete, len(weights), _BLOCK_ROWS)
     return replace(stencil, weights=weights)

@@ -21,7 +21,7 @@ from springcut.graph.stencil import Stencil
 _BROKEN = 1e-4  # Springs with this share of their usual strength are as good as none.
 _LEAST_SLACK = 0.03  # Springs alone never prove that two sides are one.
 _TELLING_SLACK = 20  # Slack this great would prove by itself that they are unlike.
-_ROUND_SHARE = 0.1  # Of the borders, weakest first, that one round may remove.
+_MANY_BORDERS = 400  # A round considers the weakest half of more, or else an eighth.
 _INNER_LEVEL = 0.1  # Borders inside the given regions have levels up to this.
 _HALF_STRENGTH = 0.3  # The strength that lies halfway up the remaining levels.
 # Columns of the sums over links, and along borders.
@@ -83,7 +83,7 @@ class _Regions:
             inside = rng.permutation(inside)
             strengths = self.strengths(inside)
             weak = np.argsort(strengths, kind="stable")
-            weak = weak[: 1 + int(_ROUND_SHARE * len(weak))]
+            weak = weak[: 1 + len(weak) // (2 if len(weak) > _MANY_BORDERS else 8)]
             # A border goes only if it is the weakest of both its regions.
             first = np.unique(self.pairs[inside[weak]], return_index=True)[1]
             weak = weak[np.bincount(first // 2, minlength=len(weak)) == 2]

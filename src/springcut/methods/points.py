@@ -58,6 +58,7 @@ class Points(PaperMethod):
 
     working_pixels: int = PAPER_PIXELS
     radius: float = 16.0
+    n_pieces: int = 1000
     length: float = 10.0
     symmetry: Literal["max", "min"] = "max"
     intensity_variance: float = 0.01
