@@ -31,7 +31,6 @@ HIDDEN_CUES = {
     "Everything": (),
     "No point descriptors": ("descriptor",),
     "No colour": ("colour",),
-    "No texture energies": ("texture",),
     "No sizes or shapes": ("shape",),
     "No half-size look": ("wide",),
     "No normal modes": ("modes",),

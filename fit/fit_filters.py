@@ -55,7 +55,7 @@ class Layer(nn.Module):
 
 
 class Stack(nn.ModuleDict):
-    """The differentiable twin of `filter_responses`."""
+    """The differentiable twin of `stack_responses`."""
 
     def __init__(self):
         super().__init__()

@@ -22,8 +22,7 @@ from springcut.methods.auto import fitted_weights
 SEED = 1998
 N_TEXTURES = 2000
 N_STEPS = 22_000
-# Covering peaks at 0.52 on training photographs held out from a trial fit, and is
-# flat from there to 0.6, where generated mosaics have the right number of regions.
+# On training photographs held out from a trial fit, covering is level from 0.5 to 0.6.
 DEFAULT_LEVEL = 0.55
 PARAMETERS = Path(__file__).parents[1] / "src" / "springcut" / "methods" / "auto.npz"
 

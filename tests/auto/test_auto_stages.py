@@ -68,7 +68,7 @@ def test_no_basin_crosses_a_ridge():
 
 
 def measured(labels, view, chances):
-    cues = network.filter_responses(view, fitted_weights())
+    cues = network.stack_responses(view, fitted_weights())
     return regions.region_graph(labels, chances, [view], [cues]), cues
 
 

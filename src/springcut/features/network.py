@@ -35,7 +35,6 @@ class Responses(NamedTuple):
     chances: Floats  # (H, W, 3)
     descriptors: Floats  # (H/2, W/2, DESCRIPTOR_SIZE)
     wide_descriptors: Floats  # (H/4, W/4, DESCRIPTOR_SIZE), of the half-size image
-    textures: tuple[Floats, ...]  # Rectified filters at a half and a quarter size
 
 
 def stack_inputs(opponents: Floats) -> Floats:
@@ -98,7 +97,7 @@ def _add_doubled(source: Floats, out: Floats) -> None:
                 fine[k] += coarse[k]
 
 
-def filter_responses(opponents: Floats, weights: Mapping[str, Floats]) -> Responses:
+def stack_responses(opponents: Floats, weights: Mapping[str, Floats]) -> Responses:
     """Run the stack on opponent channels of shape (H, W, 3), and at half that size.
 
     The second look costs a quarter more, and sees textures twice as coarse.
@@ -107,17 +106,17 @@ def filter_responses(opponents: Floats, weights: Mapping[str, Floats]) -> Respon
     even = np.pad(opponents, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
     shape = even.shape[0], even.shape[1]
     half = [resize(even[..., k], (shape[0] // 2, shape[1] // 2)) for k in range(3)]
-    chances, descriptors, textures = run_stack(opponents, weights)
-    wide, wide_descriptors, _ = run_stack(np.dstack(half), weights)
+    chances, descriptors = run_stack(opponents, weights)
+    wide, wide_descriptors = run_stack(np.dstack(half), weights)
     wide = resize(wide[..., 0], shape, PIL.Image.Resampling.BILINEAR)
-    chances = np.dstack([chances[..., 0], chances[..., -1], wide[:height, :width]])
-    return Responses(chances, descriptors, wide_descriptors, textures)
+    chances = np.dstack([chances, wide[:height, :width]])
+    return Responses(chances, descriptors, wide_descriptors)
 
 
 def run_stack(
     opponents: Floats, weights: Mapping[str, Floats]
-) -> tuple[Floats, Floats, tuple[Floats, ...]]:
-    """Return the chances, descriptors and texture maps of one pass."""
+) -> tuple[Floats, Floats]:
+    """Return the chances and the descriptors of one pass."""
     height, width = opponents.shape[:2]
     spare = (0, -height % _COARSEST), (0, -width % _COARSEST), (0, 0)
     # Every map below keeps a frame of zeros, one pixel wide, for the kernels to read.
@@ -131,14 +130,12 @@ def run_stack(
                 maps = _layer(maps, weights, f"down{scale}_{step}", residual=True)
             pyramid.append(maps)
         for scale in reversed(range(len(DEPTHS) - 1)):
-            joined = pyramid[scale].copy() if scale else pyramid[scale]
-            _add_doubled(maps @ weights[f"lift{scale}"], joined)
-            maps = _layer(joined, weights, f"up{scale}", residual=True)
+            _add_doubled(maps @ weights[f"lift{scale}"], pyramid[scale])
+            maps = _layer(pyramid[scale], weights, f"up{scale}", residual=True)
             if scale == 1:
                 descriptors = maps[1:, 1:] @ weights["descriptor"]
         logits = maps[1:, 1:] @ weights["boundary"] + weights["boundary_bias"]
-    textures = tuple(maps[1:, 1:] for maps in pyramid[1:3])
-    return special.expit(logits[:height, :width]), descriptors, textures
+    return special.expit(logits[:height, :width]), descriptors
 
 
 def _layer(

@@ -28,14 +28,9 @@ _DISTANCES = {
     "chroma": slice(_COLOUR + 1, _COLOUR + 3),
     "brightness bins": slice(_BINS.start, _CHROMA_BINS),
     "chroma bins": slice(_CHROMA_BINS, _BINS.stop),
-    "fine": regions.FINE,
-    "coarse": regions.COARSE,
 }
 _SUMMING = np.stack(
-    [
-        np.eye(regions.COARSE.stop, dtype=np.float32)[part].sum(0)
-        for part in _DISTANCES.values()
-    ],
+    [np.eye(_BINS.stop, dtype=np.float32)[part].sum(0) for part in _DISTANCES.values()],
     axis=1,
 )
 
@@ -78,7 +73,6 @@ def border_cues(graph: RegionGraph) -> dict[str, Floats]:
         "shape": _shape_cues(graph, sides),
         "descriptor": [_log(gaps["descriptor"], scatter)],
         "colour": [_log(*colours, contrast, variance, step)],
-        "texture": [_log(gaps["fine"], gaps["coarse"])],
         "wide": [wide, _log(wide, gaps["wide"])],
         "completion": [along[regions.COMPLETION], along[regions.SHAKEN]],
         "modes": [np.log1p(along[regions.STRETCH]), np.log1p(apart)],

@@ -8,7 +8,7 @@ import numpy as np
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
-from springcut.features.network import DESCRIPTOR_SIZE, WIDTHS, Responses
+from springcut.features.network import DESCRIPTOR_SIZE, Responses
 
 _BINS = 12  # Of each opponent channel's value encoding.
 _BIN_RANGE = np.array([2, 1.6, 1.6], np.float32)
@@ -21,8 +21,8 @@ LENGTH, CHANCE, NEAR_CHANCE, WIDE_CHANCE, CHANCE_ROOT, CHANCE_SQUARE, COLOUR_STE
 )
 COMPLETION, STRETCH, SHAKEN = range(7, 10)
 # Column ranges of RegionGraph.looks, for each view
-_SIZES = DESCRIPTOR_SIZE, DESCRIPTOR_SIZE, 1, 3, 3, 3 * _BINS, *WIDTHS[1:3]
-DESCRIPTOR, WIDE, DESCRIPTOR_SQUARE, COLOUR, COLOUR_SQUARE, HISTOGRAM, FINE, COARSE = (
+_SIZES = DESCRIPTOR_SIZE, DESCRIPTOR_SIZE, 1, 3, 3, 3 * _BINS
+DESCRIPTOR, WIDE, DESCRIPTOR_SQUARE, COLOUR, COLOUR_SQUARE, HISTOGRAM = (
     slice(*ends) for ends in pairwise(accumulate(_SIZES, initial=0))
 )
 
@@ -174,6 +174,5 @@ def _looks(labels: Ints, view: Floats, cues: Responses, size: int) -> Floats:
             pooled(cues.wide_descriptors, 2),
             pooled(squares[..., None], 1),
             colours,
-            *(pooled(maps, shift) for shift, maps in enumerate(cues.textures, 1)),
         ]
     )

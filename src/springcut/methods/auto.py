@@ -12,7 +12,7 @@ from springcut.core.scene import Scene
 from springcut.core.threads import map_items
 from springcut.cuts.shaking import shaken
 from springcut.features.fine_texture import fine_amplitudes
-from springcut.features.network import Responses, filter_responses
+from springcut.features.network import Responses, stack_responses
 from springcut.features.views import ViewMix
 from springcut.features.working_size import working_scene
 from springcut.graph.basins import drainage_basins
@@ -77,7 +77,7 @@ def find_basins(
     views: Sequence[Floats], valid: Bools, weights: Mapping[str, Floats]
 ) -> tuple[Ints, Floats, list[Responses]]:
     """Filter every view; return the basins, the boundary chances and the responses."""
-    cues = [filter_responses(view, weights) for view in views]
+    cues = [stack_responses(view, weights) for view in views]
     chances = reduce(np.maximum, (responses.chances for responses in cues))
     return drainage_basins(chances[..., 0], valid), chances, cues
 
