@@ -59,6 +59,12 @@ def test_the_sheet_shows_the_largest_regions():
     assert shown == [20 * 50, 2 * 140 * 50, 2 * 80 * 50]
 
 
+def test_the_sheet_only_doubles_a_small_image():
+    red = np.full((70, 80, 3), [200, 0, 0], np.uint8)
+    sheet = draw.region_sheet(red, np.ones((70, 80), int))
+    assert np.sum((sheet == red[0, 0]).all(axis=2)) == 2 * 140 * 160
+
+
 def test_labels_of_another_size_are_refused():
     with pytest.raises(ValueError, match=r"image's shape \(30, 40\)"):
         draw.overlay(RGB, np.ones((40, 30), int))

@@ -66,7 +66,8 @@ def region_sheet(image: ImageLike, labels: ArrayLike, *, most: int = 24) -> Arra
     picture, labels = _picture_and_labels(image, labels)
     ids, areas = np.unique(labels[labels > 0], return_counts=True)
     largest = np.argsort(-areas, kind="stable")[:most]
-    picture, labels = rescale(picture, labels, _PANEL_SIDE / max(labels.shape))
+    side = np.clip(2 * max(labels.shape), _PANEL_SIDE // 2, _PANEL_SIDE)
+    picture, labels = rescale(picture, labels, side / max(labels.shape))
     panels = {f"largest {len(largest)} of {len(ids)}": picture}
     for index in largest:
         inside = (labels == ids[index])[..., None]
