@@ -29,7 +29,7 @@ _BLOCK_PIXELS = 4096
 
 
 class Responses(NamedTuple):
-    """The stack's output for an image of shape (H, W). Maps may overhang it a little."""
+    """The stack's output for an image of shape (H, W), or a little more."""
 
     # The chance of a boundary at each pixel, within two pixels, and at half size
     chances: Floats  # (H, W, 3)
