@@ -58,3 +58,14 @@ def test_blocks_come_back_in_order_at_any_thread_count(n_threads):
 def test_an_error_in_a_block_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         map_items(lambda item: 1 / item, [3, 2, 1, 0])
+
+
+def test_each_of_many_bands_gets_the_range_that_it_has_alone():
+    image = np.random.default_rng(0).normal(size=(40, 50, 21)) * np.arange(21)
+    exposure = as_scene(image).exposure
+    assert exposure.bands.tolist() == list(range(1, 21))
+    for band, low, high in zip(
+        exposure.bands, exposure.low, exposure.high, strict=True
+    ):
+        alone = as_scene(image[..., band]).exposure
+        assert (low, high) == (alone.low, alone.high)

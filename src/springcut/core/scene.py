@@ -12,6 +12,7 @@ from springcut.core.image import Image, ImageLike, as_image
 from springcut.core.threads import map_blocks, map_items
 
 SAMPLE_PIXELS = 2**18
+_BANDS_AT_ONCE = 8
 _HOT_PIXELS = 8  # This many extreme values never set the range.
 _TAIL = 0.002  # Nor does this share stretch it by more than _REACH of the rest.
 _REACH = 0.75
@@ -37,13 +38,18 @@ class Exposure:
         in any units, so each has its own. Constant bands and grey saved as colour
         collapse.
         """
-        ordered = np.sort(np.ascontiguousarray(samples.T, np.float64), axis=1)
-        varies = ordered[:, 0] < ordered[:, -1]
+        ranges = map_blocks(
+            lambda start, stop: _robust_range(samples[:, start:stop]),
+            samples.shape[1],
+            _BANDS_AT_ONCE,
+        )
+        low, high = np.hstack(ranges)
+        varies = low < high
         keeps_all = len(varies) == 3 or not varies.any()
         bands = np.flatnonzero(varies | keeps_all)
         if (samples[:, bands] == samples[:, bands[:1]]).all():
             bands = bands[:1]
-        low, high = _robust_range(ordered[bands])
+        low, high = low[bands], high[bands]
         narrowest = np.min(high - low, where=high > low, initial=np.inf)
         is_colour = len(bands) == 3 and bool(
             high.max() - low.min() < _COLOUR_SPREAD * narrowest
@@ -141,9 +147,10 @@ def sample_pixels(image: Image, count: int = SAMPLE_PIXELS) -> Array:
     if len(where) > count:
         where = where[sample_places(len(where), count)]
         # A sample of a nearly blank image may miss the one thing in it.
-        hidden = ~image.valid[..., None] if not image.valid.all() else np.ma.nomask
-        seen = np.ma.array(image.bands, mask=np.broadcast_to(hidden, image.bands.shape))
-        seen = seen if seen.mask.any() else image.bands
+        seen = image.bands
+        if not image.valid.all():
+            hidden = np.broadcast_to(~image.valid[..., None], seen.shape)
+            seen = np.ma.array(seen, mask=hidden)
         extremes = np.array([seen.argmin(), seen.argmax()]) // image.bands.shape[2]
         where = np.append(where, extremes)
     return image.bands[np.divmod(where, image.valid.shape[1])]
@@ -167,8 +174,10 @@ def resize(
     return np.array(picture.resize(shape[::-1], method, box))
 
 
-def _robust_range(ordered: Floats) -> tuple[Floats, Floats]:
-    """Return each sorted row's range, less hot pixels and far-flung tails."""
+def _robust_range(samples: Array) -> tuple[Floats, Floats]:
+    """Return each column's range, less hot pixels and far-flung tails."""
+    ordered = np.array(np.ascontiguousarray(samples).T, np.float64, order="C")
+    ordered.sort(axis=1)
     tail = int(_TAIL * ordered.shape[1])
     hot = min(_HOT_PIXELS, tail)
     reach = _REACH * (ordered[:, -1 - tail] - ordered[:, tail])
