@@ -25,7 +25,7 @@ from springcut.hierarchy.agglomerate import Agglomeration
 from springcut.io import read_image, read_labels
 from springcut.methods.auto import fitted_weights, merge_all
 
-N_FITS = 3  # Each row is the mean of this many, as one fit's luck rivals a small cue.
+N_FITS = 2  # Each row is the mean of this many, as one fit's luck rivals a small cue.
 N_MOSAICS = 40
 HIDDEN_CUES = {
     "Everything": (),

@@ -107,7 +107,7 @@ def _rough_axis(blocks: Floats, axes: Floats) -> Floats:
 
 
 def _roughness(blocks: Floats) -> Floats:
-    return sum(_covariance(np.diff(blocks, axis=axis)) for axis in (1, 2))
+    return _covariance(np.diff(blocks, axis=1)) + _covariance(np.diff(blocks, axis=2))
 
 
 def _texture_structure(blocks: Floats) -> Floats:

@@ -21,7 +21,7 @@ def _weigh(points: Floats, near: Ints, weights: Floats) -> None:
             gap = np.float32(0)
             for k in range(points.shape[1]):
                 gap += (points[i, k] - points[near[i, slot], k]) ** 2
-            weights[i, slot] = np.exp(-min(gap, _FARTHEST))
+            weights[i, slot] = np.exp(-np.minimum(gap, _FARTHEST))
 
 
 @kernel

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from springcut.core.arrays import Floats, Ints
+from springcut.core.arrays import Array, Floats, Ints
 from springcut.core.jit import kernel
 from springcut.features.network import DESCRIPTOR_SIZE, Responses
 
@@ -149,13 +149,15 @@ def crack_figures(
     unmasked = (ends[0] > 0) & (ends[1] > 0)
     (one, other), ends = pixels[:, unmasked], ends[:, unmasked]
     chances = chances.reshape(labels.size, -1)
-    chances = ((chances.take(one, 0) + chances.take(other, 0)) / 2).T
+    astride: Array = (
+        np.take(chances, one, axis=0) + np.take(chances, other, axis=0)
+    ).T / 2
     flat = [view.reshape(-1, 3) for view in views]
     steps = [
         abs(v.take(one, 0) - v.take(other, 0)) @ np.ones(3, np.float32) for v in flat
     ]
-    powers = np.sqrt(chances[0]), np.square(chances[0])
-    figures = np.ones_like(chances[0]), *chances, *powers, np.max(steps, axis=0)
+    powers = np.sqrt(astride[0]), np.square(astride[0])
+    figures = np.ones_like(astride[0]), *astride, *powers, np.max(steps, axis=0)
     return ends.T, np.stack(figures, axis=1)
 
 
