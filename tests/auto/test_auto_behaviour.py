@@ -145,3 +145,12 @@ def test_scores_on_bsds_val_hold(data):
     assert summary.ods_covering >= 0.65
     assert summary.ods_pri >= 0.835
     assert summary.ods_vi <= 1.4
+
+
+def test_a_small_window_in_a_large_mask_keeps_its_detail():
+    photograph = samples.coffee()[::2, ::2]
+    window = np.s_[700:900, 1000:1300]
+    image, mask = np.zeros((2000, 2000, 3), np.uint8), np.zeros((2000, 2000), bool)
+    image[window], mask[window] = photograph, True
+    labels = springcut.segment(image, mask=mask)
+    assert np.array_equal(labels[window], springcut.segment(photograph))

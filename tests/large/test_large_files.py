@@ -96,6 +96,11 @@ def test_long_strips_are_copied_to_scratch_and_cleared_away(tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
+def add_array(group, name, values, **options):
+    array = group.create_array(name, shape=values.shape, dtype=values.dtype, **options)
+    array[...] = values
+
+
 def test_npy_and_png(tmp_path):
     np.save(tmp_path / "a.npy", FLOATS)
     springcut.io.write_labels(tmp_path / "a.png", RGB[..., 0])
@@ -106,8 +111,8 @@ def test_npy_and_png(tmp_path):
 def write_ome_zarr(path, version):
     group = zarr.create_group(path, zarr_format=version)
     planes = np.stack([RGB * 0, RGB]).transpose(3, 0, 1, 2)[None]
-    group.create_array("full", data=planes, chunks=(1, 1, 1, 32, 32))
-    group.create_array("half", data=planes[..., ::2, ::2])
+    add_array(group, "full", planes, chunks=(1, 1, 1, 32, 32))
+    add_array(group, "half", planes[..., ::2, ::2])
     scale = [{"type": "scale", "scale": [1, 1, 1, 0.5, 0.25]}]
     pyramid = {
         "axes": [
@@ -142,10 +147,10 @@ def test_ome_zarr(tmp_path, version):
 
 def test_plain_zarr(tmp_path):
     group = zarr.create_group(tmp_path / "a.zarr")
-    group.create_array("x", data=np.arange(90))
-    group.create_array("one", data=RGB.T, dimension_names=["band", "x", "y"])
+    add_array(group, "x", np.arange(90))
+    add_array(group, "one", RGB.T, dimension_names=["band", "x", "y"])
     np.testing.assert_array_equal(springcut.read_image(tmp_path / "a.zarr").pixels, RGB)
-    group.create_array("two", data=RGB)
+    add_array(group, "two", RGB)
     np.testing.assert_array_equal(
         springcut.read_image(tmp_path / "a.zarr/two").pixels, RGB
     )
@@ -261,7 +266,7 @@ def test_without_the_extra_the_refusal_says_how_to_get_it(huge, tmp_path, monkey
         for options in ((), ("--scheduler", "inproc://unused")):
             result = run(huge, "-o", tmp_path / "out", *options)
             assert result.exit_code == 1
-            assert "pip install 'springcut[large]'" in result.output
+            assert "pip install '.[large]'" in result.output
 
 
 @pytest.mark.parametrize(

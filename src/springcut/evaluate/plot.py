@@ -17,7 +17,7 @@ _ISO_F_COLOUR = "#9fbf9f"
 def check_plot_path(path: PathLike) -> None:
     """Refuse a plot that could not be written, before any work is done."""
     if find_spec("matplotlib") is None:
-        raise ValueError("a plot needs Matplotlib: pip install 'springcut[plot]'")
+        raise ValueError("a plot needs Matplotlib: pip install matplotlib")
     if Path(path).suffix.lower() not in _FORMATS:
         raise ValueError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
     if not Path(path).parent.is_dir():

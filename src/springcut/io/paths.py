@@ -10,7 +10,9 @@ from typing import TypeAlias
 from springcut.core.image import TooLargeError
 
 PathLike: TypeAlias = str | os.PathLike[str]
-INSTALL_LARGE = "install the extra for large images: pip install 'springcut[large]'"
+INSTALL_LARGE = (
+    "large images need springcut[large]: in springcut's folder, pip install '.[large]'"
+)
 
 
 @contextmanager

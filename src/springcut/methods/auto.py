@@ -37,7 +37,8 @@ class Auto(Method):
     Parameters
     ----------
     detail : float, optional
-        The size, in pixels, of the finest detail that counts.
+        How many pixels, each way, count as one; 1 is full detail. By default, a large
+        image is reduced to about a third of a megapixel.
     """
 
     detail: float | None = None
@@ -46,8 +47,8 @@ class Auto(Method):
         if self.detail is not None and not 1 <= self.detail < np.inf:
             raise ValueError(f"detail must be 1 pixel or more, got {self.detail}")
 
-    def solve(self, scene: Scene) -> Solution:
-        """Find the nested regions and the soft boundaries."""
+    def find_regions(self, scene: Scene) -> Solution:
+        """Survey small regions at the working size, merge them, then enlarge."""
         weights = fitted_weights()
         small = scene.reduced(self.detail) if self.detail else working_scene(scene)
         look = survey if small.valid.size <= _MOST_AT_ONCE else survey_in_tiles

@@ -1,13 +1,15 @@
 """What every method is and returns."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import NamedTuple
 
-from scipy import sparse
+import numpy as np
+from scipy import ndimage, sparse
 
 from springcut.core.arrays import Floats
 from springcut.core.hierarchy import Hierarchy
-from springcut.core.scene import Scene
+from springcut.core.scene import Scene, resize
 
 
 class Solution(NamedTuple):
@@ -24,9 +26,21 @@ class Solution(NamedTuple):
 class Method(ABC):
     """A recipe from a scene to its regions. Each is a frozen dataclass of settings."""
 
-    @abstractmethod
     def solve(self, scene: Scene) -> Solution:
         """Find the nested regions and the soft boundaries."""
+        if scene.valid.all():
+            return self.find_regions(scene)
+        # The working pixels are spent only on the box that holds the valid ones.
+        (box,) = ndimage.find_objects(scene.valid.view(np.uint8))
+        inside = Scene(scene.values[box], scene.valid[box], scene.exposure)
+        tree, boundaries = self.find_regions(inside)
+        margins = [(s.start, n - s.stop) for s, n in zip(box, scene.shape, strict=True)]
+        tree = replace(tree, leaves=np.pad(tree.leaves, margins))
+        return Solution(tree, np.pad(resize(boundaries, inside.shape), margins))
+
+    @abstractmethod
+    def find_regions(self, scene: Scene) -> Solution:
+        """Run the recipe on a scene that has no wholly masked margin."""
 
     def pixel_graph(self, scene: Scene) -> sparse.csr_array:
         """Return the (H·W, H·W) affinities, for a method that works on pixels."""

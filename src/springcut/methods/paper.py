@@ -2,16 +2,16 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.hierarchy import Hierarchy
 from springcut.core.labels import connected_regions
-from springcut.core.scene import Scene, resize
+from springcut.core.scene import Scene
 from springcut.graph.stencil import Stencil, disc_offsets
 from springcut.graph.superpixels import small_pieces
 from springcut.hierarchy.enlarge import enlarge_hierarchy
@@ -109,23 +109,12 @@ class PaperMethod(Method):
         """Return the (H·W, H·W) affinities at the scene's own size."""
         return self._checked_cues(scene).links.to_sparse()
 
-    def solve(self, scene: Scene) -> Solution:
-        """Find the nested regions and the soft boundaries."""
-        if scene.valid.all():
-            return self._solve_box(scene)
-        # The working pixels are spent only on the box that holds the valid ones.
-        (box,) = ndimage.find_objects(scene.valid.view(np.uint8))
-        inside = Scene(scene.values[box], scene.valid[box], scene.exposure)
-        tree, boundaries = self._solve_box(inside)
-        margins = [(s.start, n - s.stop) for s, n in zip(box, scene.shape, strict=True)]
-        tree = replace(tree, leaves=np.pad(tree.leaves, margins))
-        return Solution(tree, np.pad(resize(boundaries, inside.shape), margins))
-
     def _checked_cues(self, scene: Scene) -> Cues:
         disc_offsets(self.radius, scene.shape)  # Refuses a huge graph before any work.
         return self.cues(scene)
 
-    def _solve_box(self, scene: Scene) -> Solution:
+    def find_regions(self, scene: Scene) -> Solution:
+        """Weigh, cut, merge and settle at the working size, then enlarge."""
         excess = scene.valid.size / self.working_pixels
         # A thin strip cannot shrink across, so it must shrink the more along.
         small = scene.reduced(max(math.sqrt(excess), excess / min(scene.shape)))
