@@ -59,6 +59,13 @@ def test_the_sheet_shows_the_largest_regions():
     assert shown == [20 * 50, 2 * 140 * 50, 2 * 80 * 50]
 
 
+def test_the_sheet_outlines_regions_as_pale_as_its_background():
+    labels = np.pad(np.full((10, 20), 2), ((40, 50), (100, 120)), constant_values=1)
+    sheet = draw.region_sheet(np.full(labels.shape, 230, np.uint8), labels)
+    rim_outside, rim_inside = 2 * (10 + 20), 2 * (10 + 20) - 4
+    assert np.sum((sheet == 48).all(axis=2)) >= rim_outside + rim_inside
+
+
 def test_the_sheet_only_doubles_a_small_image():
     red = np.full((70, 80, 3), [200, 0, 0], np.uint8)
     sheet = draw.region_sheet(red, np.ones((70, 80), int))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
 from springcut.core.arrays import Array, Bools
@@ -65,7 +66,7 @@ def as_image(
     """Check any accepted input, and gather all that hides its pixels in one mask."""
     if isinstance(image, Image):
         pixels, metadata = _channels_last(image.pixels, -1), image.metadata
-        valid = _as_mask(image.valid, pixels.shape[:2]).copy()
+        valid = as_mask(np.asarray(image.valid), pixels.shape[:2]).copy()
     else:
         if is_dask(image):
             image = _computed(image, channel_axis)
@@ -77,7 +78,7 @@ def as_image(
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         valid &= np.isfinite(np.atleast_3d(pixels)).all(axis=2)
     if mask is not None:
-        valid &= _as_mask(mask, valid.shape)
+        valid &= as_mask(np.asarray(mask), valid.shape)
     return Image(pixels, valid, metadata)
 
 
@@ -116,7 +117,8 @@ def orient_bands(pixels: Array, channel_axis: int | None) -> Array:
             f"image must have shape (H, W) or (H, W, bands), got {pixels.shape}"
         )
     if pixels.ndim == 3 and channel_axis is not None:
-        pixels = np.moveaxis(pixels, channel_axis, -1)
+        axis = normalize_axis_index(channel_axis, 3, "channel_axis")
+        pixels = np.moveaxis(pixels, axis, -1)
     elif pixels.ndim == 3 and _looks_bands_first(*pixels.shape):
         raise ValueError(
             f"image of shape {pixels.shape} seems to have its bands first: pass "
@@ -130,11 +132,11 @@ def _looks_bands_first(first: int, middle: int, last: int) -> bool:
     return could_be_a_width and 2 * first <= min(middle, last)
 
 
-def _as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> Bools:
-    mask = np.asarray(mask)
+def as_mask(mask: Array, shape: tuple[int, ...]) -> Bools:
+    """Check a NumPy or Dask array as the mask of an image of this shape."""
     if mask.shape != shape or mask.dtype.kind not in "buif":
         raise ValueError(
-            f"mask must be boolean with the image's shape {shape}, "
+            f"mask must have the image's shape {shape} and be boolean, "
             f"got {mask.dtype} of shape {mask.shape}"
         )
     return mask > 0 if mask.dtype.kind == "f" else mask.astype(bool, copy=False)

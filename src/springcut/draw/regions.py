@@ -70,23 +70,28 @@ def region_sheet(image: ImageLike, labels: ArrayLike, *, most: int = 24) -> Arra
     picture, labels = rescale(picture, labels, side / max(labels.shape))
     panels = {f"largest {len(largest)} of {len(ids)}": picture}
     for index in largest:
-        inside = (labels == ids[index])[..., None]
-        caption = f"{ids[index]}:  {areas[index] / areas.sum():.1%}"
-        panels[caption] = np.where(inside, picture, _PANEL_BACKGROUND)
+        inside = labels == ids[index]
+        panel = np.where(inside[..., None], picture, _PANEL_BACKGROUND)
+        # Without a rim, a pale region would be lost in the background.
+        panel[np.logical_or(*_outlines(inside, 1)) & ~inside] = MASKED_GREY
+        panels[f"{ids[index]}:  {areas[index] / areas.sum():.1%}"] = panel
     return _lay_out(panels)
 
 
 def rescale(picture: Array, labels: Ints, scale: float) -> tuple[Array, Ints]:
     """Resize an RGB picture and its labels alike."""
     rows, cols = (
-        ((np.arange(new) + 0.5) * old / new).astype(np.intp)
-        for old in labels.shape
-        for new in [max(1, round(old * scale))]
+        under_centres(max(1, round(old * scale)), old) for old in labels.shape
     )
     resized = PIL.Image.fromarray(picture).resize(
         (len(cols), len(rows)), PIL.Image.Resampling.BOX
     )
     return np.asarray(resized), labels[rows][:, cols]
+
+
+def under_centres(new: int, old: int) -> Ints:
+    """Return which of `old` pixels lies under the centre of each of `new` ones."""
+    return ((np.arange(new) + 0.5) * old / new).astype(np.intp)
 
 
 def _picture_and_labels(image: ImageLike, labels: ArrayLike) -> tuple[Array, Ints]:
@@ -99,7 +104,7 @@ def _picture_and_labels(image: ImageLike, labels: ArrayLike) -> tuple[Array, Int
     return picture, labels
 
 
-def _outlines(labels: Ints, width: int) -> tuple[Bools, Bools]:
+def _outlines(labels: Array, width: int) -> tuple[Bools, Bools]:
     """Mark `width` pixels before each border, and as many after it."""
     before, after = np.zeros((2, *labels.shape), bool)
     for values, one, other in ((labels, before, after), (labels.T, before.T, after.T)):

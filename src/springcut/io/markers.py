@@ -42,7 +42,7 @@ def read_markers(path: PathLike, image: ImageLike | None = None) -> Ints:
     image = None if image is None else as_image(image)
     with reading(path):
         if image is not None:
-            check_same_size(raster, image.valid.shape)
+            check_same_size(raster.valid.shape, image.valid.shape)
         if raster.bands.shape[2] not in (1, 3):
             raise ContentError("markers must be grey or RGB")
         if raster.bands.dtype != np.uint8 and is_grey(raster.bands):

@@ -21,7 +21,7 @@ def read_mask(path: PathLike, shape: tuple[int, ...] | None = None) -> Bools:
     raster = read_raster(path)
     if shape is not None:
         with reading(path):
-            check_same_size(raster, shape)
+            check_same_size(raster.valid.shape, shape)
     brightness = raster.bands.max(axis=2)
     lit = brightness > (brightness.max() / 2 if raster.lossy else 0)
     if raster.alpha is not None and not raster.valid.all():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from springcut.core.arrays import Array, Bools
-from springcut.core.image import MAX_BANDS, TooLargeError, check_size
+from springcut.core.image import MAX_BANDS, Image, TooLargeError, check_size
 from springcut.io.paths import ContentError
 
 # EXIF and TIFF orientations: whether to transpose, then the row and column steps.
@@ -45,6 +45,12 @@ class Raster:
     indices: Array | None = None
     alpha: Array | None = None
     lossy: bool = False
+
+    def as_image(self) -> Image:
+        """Return it in C order and native byte order, with grey as (H, W)."""
+        pixels = self.bands[..., 0] if self.bands.shape[2] == 1 else self.bands
+        pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
+        return Image(pixels, np.ascontiguousarray(self.valid), self.metadata)
 
 
 def upright(stored: Array, orientation: int) -> Array:
@@ -90,14 +96,18 @@ def check_header(
         raise ContentError(f"{error}{advice}") from None
 
 
-def check_same_size(raster: Raster, shape: tuple[int, ...]) -> None:
+def check_same_size(found: tuple[int, ...], shape: tuple[int, ...]) -> None:
     """Refuse a mask or markers that were made for another image."""
-    if raster.valid.shape != tuple(shape):
+    if found != tuple(shape):
         raise ContentError(
-            "it has {}×{} pixels, and the image has {}×{}".format(
-                *raster.valid.shape, *shape
-            )
+            "it has {}×{} pixels, and the image has {}×{}".format(*found, *shape)
         )
+
+
+def copy_bands(stored: Array, bands: Sequence[int] | None) -> Raster:
+    """Load the chosen bands of a mapped (H, W, bands) array."""
+    values = np.array(stored[..., choose_bands(stored.shape[2], bands)])
+    return Raster(values, finite(values))
 
 
 def has_bands_last(shape: Sequence[int]) -> bool:

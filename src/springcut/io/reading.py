@@ -12,9 +12,8 @@ from springcut.io.pictures import open_picture, read_picture
 from springcut.io.raster import (
     Raster,
     check_header,
-    choose_bands,
     choose_plane,
-    finite,
+    copy_bands,
     has_bands_last,
 )
 from springcut.io.stores import ZarrPlane
@@ -60,10 +59,7 @@ def read_image(
     >>> image = springcut.read_image("scene.tif", bands=[4, 3, 2])
     >>> labels = springcut.segment(image)
     """
-    raster = read_raster(path, plane, bands)
-    pixels = raster.bands[..., 0] if raster.bands.shape[2] == 1 else raster.bands
-    pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
-    return Image(pixels, np.ascontiguousarray(raster.valid), raster.metadata)
+    return read_raster(path, plane, bands).as_image()
 
 
 def read_raster(
@@ -82,8 +78,7 @@ def read_raster(
         if is_npy(path):
             stored = map_array(path, plane, bands)
             check_header(stored.shape[0], stored.shape[1], stored.shape[2], bands)
-            values = np.array(stored[..., choose_bands(stored.shape[2], bands)])
-            return Raster(values, finite(values))
+            return copy_bands(stored, bands)
         return read_picture(Path(path), plane, bands)
 
 

@@ -8,6 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from springcut.io.axes import (
+    Index,
+    bands_last,
+    by_role,
+    plane_index,
+    sizes_of,
+    windowed,
+)
 from springcut.io.paths import INSTALL_LARGE, ContentError, PathLike
 from springcut.io.raster import (
     Raster,
@@ -35,7 +43,7 @@ class ZarrPlane:
 
     array: Any
     axes: str
-    index: tuple[int | slice, ...]
+    index: Index
     bands: Sequence[int] | None
     notes: dict[str, Any]
 
@@ -53,10 +61,9 @@ class ZarrPlane:
         axes = _named_roles(array, notes)
         may_be_bands = axes is None and array.ndim == 3
         axes = axes or _guessed_roles(array.shape, plane is None and bands is not None)
-        stack = [n for n, role in zip(array.shape, axes, strict=True) if role == "P"]
-        number = choose_plane(prod(stack), plane, may_be_bands=may_be_bands)
-        place = iter(np.unravel_index(number, stack))
-        index = tuple(int(next(place)) if role == "P" else slice(None) for role in axes)
+        n_planes = prod(sizes_of("P", array.shape, axes))
+        number = choose_plane(n_planes, plane, may_be_bands=may_be_bands)
+        index = plane_index(number, array.shape, axes)
         return cls(array, axes, index, bands, notes)
 
     @property
@@ -80,27 +87,9 @@ class ZarrPlane:
     def read(self, window: tuple[slice, slice] = (slice(None), slice(None))) -> Raster:
         """Decode a window, or all of the plane."""
         stored = self.array[windowed(self.index, self.axes, window)]
-        axes = self.axes.replace("P", "")
-        stored = stored.transpose([axes.index(role) for role in "YXB" if role in axes])
-        values = np.atleast_3d(stored)[..., choose_bands(self.shape[2], self.bands)]
+        values = bands_last(stored, self.axes)
+        values = values[..., choose_bands(self.shape[2], self.bands)]
         return Raster(values, finite(values), self.metadata)
-
-
-def by_role(sizes: Sequence[int], axes: str) -> tuple[int, int, int]:
-    """Return the sizes along Y, X and B."""
-    height, width, depth = (
-        prod(size for size, role in zip(sizes, axes, strict=True) if role == wanted)
-        for wanted in "YXB"
-    )
-    return height, width, depth
-
-
-def windowed(
-    index: tuple[int | slice, ...], axes: str, window: tuple[slice, slice]
-) -> tuple[int | slice, ...]:
-    """Return the index of a plane, narrowed to a window."""
-    parts = dict(zip("YX", window, strict=True))
-    return tuple(parts.get(role, part) for role, part in zip(axes, index, strict=True))
 
 
 def _find_array(node: Any) -> tuple[Any, dict[str, Any]]:

@@ -15,6 +15,7 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from springcut.core.arrays import Array, Bools
+from springcut.io.axes import Index, bands_last, by_role, plane_index, sizes_of
 from springcut.io.paths import ContentError
 from springcut.io.raster import (
     Raster,
@@ -70,7 +71,7 @@ class TiffPlane:
 
     series: Any
     axes: str
-    index: tuple[int | slice, ...]
+    index: Index
     alpha: int | None
     bands: Sequence[int] | None
 
@@ -88,25 +89,20 @@ class TiffPlane:
         as_bands = may_be_bands and plane is None and bands is not None
         roles = [_roles(each, as_bands) for each in images]
         stacks = [
-            [size for size, role in zip(each.shape, axes, strict=True) if role == "P"]
+            prod(sizes_of("P", each.shape, axes))
             for each, axes in zip(images, roles, strict=True)
         ]
-        starts = np.cumsum([0, *map(prod, stacks)])
+        starts = np.cumsum([0, *stacks])
         number = choose_plane(int(starts[-1]), plane, may_be_bands=may_be_bands)
         which = int(np.searchsorted(starts, number, side="right")) - 1
-        place = iter(np.unravel_index(number - starts[which], stacks[which]))
-        axes = roles[which]
-        index = tuple(int(next(place)) if role == "P" else slice(None) for role in axes)
-        return cls(images[which], axes, index, _alpha(images[which].keyframe), bands)
+        series, axes = images[which], roles[which]
+        index = plane_index(number - starts[which], series.shape, axes)
+        return cls(series, axes, index, _alpha(series.keyframe), bands)
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """Stored height, width and number of samples."""
-        sizes = list(zip(self.axes, self.series.shape, strict=True))
-        height, width, n_samples = (
-            prod(size for role, size in sizes if role == wanted) for wanted in "YXB"
-        )
-        return height, width, n_samples
+        return by_role(self.series.shape, self.axes)
 
     @property
     def orientation(self) -> int:
@@ -137,23 +133,17 @@ class TiffPlane:
         series, n_outer = self.series, self.series.ndim - self.series.keyframe.ndim
         if "P" not in self.axes:
             self.check_complete(series)
-            return self.bands_last(series.asarray())
+            return bands_last(series.asarray(), self.axes)
         if series.dataoffset is not None:
-            return self.bands_last(np.array(series.asarray(out="memmap")[self.index]))
+            mapped = series.asarray(out="memmap")
+            return bands_last(np.array(mapped[self.index]), self.axes)
         outer = series.shape[:n_outer]
         numbers = np.arange(prod(outer)).reshape(outer)[self.index[:n_outer]]
         pages = [series[int(number)] for number in np.ravel(numbers)]
         self.check_complete(pages)
         stored = np.stack([page.asarray() for page in pages])
         stored = stored.reshape(np.shape(numbers) + series.keyframe.shape)
-        return self.bands_last(stored[..., *self.index[n_outer:]])
-
-    def bands_last(self, stored: Any) -> Any:
-        """Reorder `series[index]`, a NumPy or Dask array, to (H, W, samples)."""
-        axes = self.axes.replace("P", "")
-        order = sorted(range(len(axes)), key=lambda axis: "YXB".index(axes[axis]))
-        stored = stored.transpose(order)
-        return stored.reshape(*stored.shape[:2], -1)
+        return bands_last(stored[..., *self.index[n_outer:]], self.axes)
 
     def judging_alpha(self, sample: Array) -> "TiffPlane":
         """Take alpha as a band if, in `sample`, it is mostly neither clear nor solid.

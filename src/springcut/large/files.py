@@ -13,11 +13,12 @@ import zarr
 from dask.delayed import Delayed
 
 from springcut.core.image import MAX_PIXELS, MAX_SAMPLES, Image, TooLargeError
+from springcut.io.axes import by_role
 from springcut.io.masks import read_mask
 from springcut.io.paths import ContentError, PathLike, is_zarr, reading
-from springcut.io.raster import Raster, choose_bands, finite
+from springcut.io.raster import Raster, check_same_size, copy_bands
 from springcut.io.reading import is_npy, is_tiff, map_array, read_image
-from springcut.io.stores import ZarrPlane, by_role
+from springcut.io.stores import ZarrPlane
 from springcut.large.sources import Source, as_source
 from springcut.large.tasks import Progress, quietly, run, task
 from springcut.large.tiff_windows import TiffWindows
@@ -72,9 +73,7 @@ def open_mask(
     if file is None:
         return as_source(_whole(path, partial(read_mask, shape=shape)))
     with reading(path):
-        if file.shape != shape:
-            sizes = "it has {}×{} pixels, and the image has {}×{}"
-            raise ContentError(sizes.format(*file.shape, *shape))
+        check_same_size(file.shape, shape)
         corner = file.read(_CORNER)
         if corner.lossy or corner.alpha is not None:
             raise ContentError("a mask this large must be lossless and without alpha")
@@ -118,9 +117,7 @@ def _check_chunk(*sides: int) -> None:
 def _read_npy(
     path: Path, plane: int | None, bands: Sequence[int] | None, window: Window
 ) -> Raster:
-    stored = map_array(path, plane, bands)[window]
-    values = np.array(stored[..., choose_bands(stored.shape[2], bands)])
-    return Raster(values, finite(values))
+    return copy_bands(map_array(path, plane, bands)[window], bands)
 
 
 def _as_source(
@@ -144,9 +141,7 @@ def _as_source(
 
 def _read_block(path: Path, read: Reader, window: Window) -> Image:
     with reading(path):
-        raster = read(window)
-    pixels = np.ascontiguousarray(raster.bands, raster.bands.dtype.newbyteorder("="))
-    return Image(pixels, np.ascontiguousarray(raster.valid), raster.metadata)
+        return read(window).as_image()
 
 
 def _copy(

@@ -16,6 +16,7 @@ from springcut.core.image import Image
 from springcut.core.scene import Exposure
 from springcut.core.threads import map_items, thread_count
 from springcut.draw.colours import shown_bands
+from springcut.draw.regions import under_centres
 from springcut.io.paths import PathLike, atomic
 from springcut.io.sums import RegionSums
 from springcut.io.table import band_names, tabulate, write_table
@@ -137,10 +138,7 @@ def _measure_block(labels: Patchwork, block: Window, image: Image) -> RegionSums
 
 def _nearest(labels: Patchwork, shape: tuple[int, int]) -> Array:
     """Return the labels under the centres of a smaller image's pixels."""
-    centres = [
-        ((np.arange(few) + 0.5) * many / few).astype(np.intp)
-        for few, many in zip(shape, labels.shape, strict=True)
-    ]
+    centres = list(map(under_centres, shape, labels.shape))
 
     def pick(window: Window) -> Array:
         rows, cols = (

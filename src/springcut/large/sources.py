@@ -11,7 +11,14 @@ import numpy as np
 from dask.delayed import Delayed
 
 from springcut.core.arrays import Array
-from springcut.core.image import Image, as_image, check_size, is_dask, orient_bands
+from springcut.core.image import (
+    Image,
+    as_image,
+    as_mask,
+    check_size,
+    is_dask,
+    orient_bands,
+)
 from springcut.large.tasks import task
 from springcut.methods.patchwork import Grid, Window, within
 
@@ -73,13 +80,7 @@ def as_source(
     if mask is None:
         return source
     if not isinstance(mask, Source):
-        mask = _array(mask)
-        if mask.ndim != 2 or mask.dtype.kind not in "buif":
-            raise ValueError(
-                f"mask must be boolean with the image's shape {source.shape}, "
-                f"got {mask.dtype} of shape {mask.shape}"
-            )
-        mask = mask > 0 if mask.dtype.kind == "f" else mask.astype(bool, copy=False)
+        mask = as_mask(_array(mask), source.shape)
     return source.masked(as_source(mask))
 
 

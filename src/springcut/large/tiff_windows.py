@@ -11,8 +11,8 @@ import tifffile
 import zarr
 
 from springcut.core.arrays import Array
+from springcut.io.axes import bands_last, windowed
 from springcut.io.raster import Raster, upright
-from springcut.io.stores import windowed
 from springcut.io.tiff import TiffPlane
 from springcut.methods.patchwork import Window
 
@@ -101,12 +101,12 @@ def _as_stored(plane: TiffPlane, window: Window) -> Window:
 def _samples(plane: TiffPlane, window: Window) -> Array:
     series, index = plane.series, windowed(plane.index, plane.axes, window)
     if not _is_mappable(plane):
-        return plane.bands_last(_decode(series.aszarr(level=0), index))
+        return bands_last(_decode(series.aszarr(level=0), index), plane.axes)
     stored = series.parent.byteorder + series.dtype.char
     mapped = np.memmap(
         series.parent.filehandle.path, stored, "r", series.dataoffset, series.shape
     )
-    return plane.bands_last(np.array(mapped[index], series.dtype))
+    return bands_last(np.array(mapped[index], series.dtype), plane.axes)
 
 
 def _decode(store: Any, index: Any) -> Array:
