@@ -99,9 +99,8 @@ def test_save_all_then_cut_again_keeping_the_pixel_size():
     run("cut out/a.hierarchy.npz -o same --segments 3 --image a.tif --save all")
     for name in ("a.overlay.png", "a.regions.csv", "a.regions.geojson"):
         assert Path("same", name).read_bytes() == Path("out", name).read_bytes()
-    assert "cannot save 'overlay'" in run(
-        "cut out/a.hierarchy.npz -o x --save overlay", 2
-    )
+    assert "need --image" in run("cut out/a.hierarchy.npz -o x --save overlay", 2)
+    assert "go with --image" in run("cut out/a.hierarchy.npz -o x --bands 1", 2)
     assert "a.png: not a hierarchy" in run("cut a.png -o x", 1)
 
 
@@ -118,6 +117,8 @@ def test_plane_bands_and_min_size_reach_the_library():
     ("arguments", "message"),
     [
         ("--segments 3 --level 0.2", "not both"),
+        ("--segments 3 --classes 2", "give --segments or --classes, not both"),
+        ("--level 0 --markers black.png", "give --level or --markers, not both"),
         ("--save labels,pdf", "cannot save 'pdf'"),
         ("--bands 1,x", "such as 4,3,2"),
         ("--method slic", "one of auto"),

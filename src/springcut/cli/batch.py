@@ -17,7 +17,7 @@ from springcut.cli.large import connect, from_anywhere, needs_tiles, segment_in_
 from springcut.cli.ledger import Ledger, stamp
 from springcut.cli.names import result_names
 from springcut.cli.saving import Outcome
-from springcut.cli.workshop import Workshop, open_workshop
+from springcut.cli.workshop import Workshop, counted, open_workshop
 from springcut.core.image import MAX_PIXELS
 from springcut.io.reading import count_values
 
@@ -77,7 +77,9 @@ class Batch:
             or not ledger.is_finished(request.name, source, recipes[source])
         ]
         if n_skipped := len(requests) - len(waiting):
-            shop.say(f"Skipping {n_skipped} finished image(s).")
+            shop.say(
+                f"Skipping {counted(n_skipped, 'finished image', 'finished images')}."
+            )
         sizes = _sizes(requests)
         if self.settings.n_classes and len(requests) > 1 and waiting:
             requests = _with_classes(

@@ -51,13 +51,16 @@ def cut(
     Example:
       springcut cut out/photo.hierarchy.npz -o coarse --segments 5 --image photo.jpg
     """
-    options.check_one_height(n_segments, level)
+    options.check_at_most_one(segments=n_segments, level=level)
     if image is not None and len(hierarchies) > 1:
         raise click.UsageError("--image goes with one hierarchy at a time")
-    default = DEFAULT_KINDS if image else ["labels"]
-    kinds = options.kinds_to_save(
-        save or default, _WITH_IMAGE if image else _WITHOUT_IMAGE
-    )
+    if image is None and (plane or bands):
+        raise click.UsageError("--plane and --bands go with --image")
+    if image is None:
+        advice = "; pictures need --image"
+        kinds = options.kinds_to_save(save or ["labels"], _WITHOUT_IMAGE, advice)
+    else:
+        kinds = options.kinds_to_save(save or DEFAULT_KINDS, _WITH_IMAGE)
 
     from springcut.cli.recut import Recut
     from springcut.io.reading import read_image

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from springcut.cli.options import threads_option
+
 _MEASURES = {
     "f": "Boundary F",
     "precision": "Boundary precision",
@@ -57,9 +59,7 @@ def _parse_ignore(text: str) -> int | str:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the precision-recall curve to a .png, .svg or .pdf file.",
 )
-@click.option(
-    "--threads", type=click.IntRange(min=1), metavar="N", help="Default: every core."
-)
+@threads_option
 def evaluate(
     predictions: Path,
     truth: Path,

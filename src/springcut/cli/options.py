@@ -27,26 +27,30 @@ def _parse_bands(text: str) -> tuple[int, ...]:
     for part in text.split(","):
         ends = part.strip().split("-")
         if len(ends) > 2 or not all(end.isdecimal() for end in ends):
-            raise ValueError(f"expected numbers such as 4,3,2 or 1-7, got {text!r}")
+            raise click.BadParameter(f"give numbers such as 4,3,2 or 1-7, not {text!r}")
         first, last = int(ends[0]), int(ends[-1])
         if not 1 <= first <= last <= _MOST_BANDS_IN_A_RANGE:
-            raise ValueError(f"bands count upwards from 1, got {part!r}")
+            raise click.BadParameter(f"bands count upwards from 1, got {part!r}")
         bands += range(first, last + 1)
     return tuple(bands)
 
 
-def check_one_height(n_segments: int | None, level: float | None) -> None:
-    """Refuse two ways of saying where to cut."""
-    if n_segments is not None and level is not None:
-        raise click.UsageError("give --segments or --level, not both")
+def check_at_most_one(**values: object) -> None:
+    """Refuse two of these options, each named as on the command line."""
+    given = [name for name, value in values.items() if value is not None]
+    if len(given) > 1:
+        raise click.UsageError(f"give --{given[0]} or --{given[1]}, not both")
 
 
-def kinds_to_save(words: Sequence[str], possible: Sequence[str]) -> tuple[str, ...]:
+def kinds_to_save(
+    words: Sequence[str], possible: Sequence[str], advice: str = ""
+) -> tuple[str, ...]:
     """Return what the --save options ask for; "all" is all that is possible."""
     asked = {word.strip().lower() for each in words for word in each.split(",")}
     if unknown := sorted(asked - {*possible, "all"}):
         raise click.BadParameter(
-            f"cannot save {unknown[0]!r}: choose from {', '.join(possible)} and all",
+            f"cannot save {unknown[0]!r}: choose from {', '.join(possible)} and all"
+            + advice,
             param_hint="--save",
         )
     return tuple(kind for kind in possible if asked & {kind, "all"})

@@ -91,9 +91,9 @@ def segment(
       springcut segment micrographs -o out --classes 3 --save labels,csv
       springcut segment scene.tif -o out --bands 4,3,2 --save geojson,html
     """
-    options.check_one_height(n_segments, level)
-    if n_classes is not None and markers is not None:
-        raise click.UsageError("give --classes or --markers, not both")
+    options.check_at_most_one(
+        segments=n_segments, level=level, classes=n_classes, markers=markers
+    )
     kinds = options.kinds_to_save(save or DEFAULT_KINDS, list(SUFFIXES))
 
     from springcut.cli.batch import Batch

@@ -25,6 +25,10 @@ Value = TypeVar("Value")
 
 _PIXELS_AT_ONCE = 16_000_000  # Of three bands; they need about 2 GB.
 _INTERRUPTED = 130
+_COMPILING_ONCE = "Compiling the steps that have not run here before, once for each."
+_COMPILING_ALWAYS = (
+    "Compiling, as every run will until NUMBA_CACHE_DIR names a writable folder."
+)
 
 
 @dataclass
@@ -92,17 +96,19 @@ class Workshop:
         for name in outcome.files:
             move_into_place(self.drafts / name, self.folder / name)
         more = f" and {len(outcome.files) - 1} more" * (len(outcome.files) > 1)
-        classes = f" in {len(outcome.class_areas)} class(es)" * bool(
-            outcome.class_areas
-        )
-        self.say(
-            f"{source}: {outcome.n_regions} region(s){classes} -> "
-            f"{self.folder / outcome.files[0]}{more}"
-        )
+        found = counted(outcome.n_regions, "region", "regions")
+        if outcome.class_areas:
+            found += " in " + counted(len(outcome.class_areas), "class", "classes")
+        self.say(f"{source}: {found} -> {self.folder / outcome.files[0]}{more}")
 
     def say(self, message: str) -> None:
         """Print above the progress bar, on standard error."""
         self.bar.console.print(click.format_filename(message))
+
+
+def counted(number: int, one: str, many: str) -> str:
+    """Return a number with its noun."""
+    return f"{number} {one if number == 1 else many}"
 
 
 @contextmanager
@@ -172,9 +178,10 @@ class _CompileNotice(event.Listener):
     def __init__(self, say: Callable[[str], None]) -> None:
         self.say, self.said = say, threading.Lock()
 
-    def on_start(self, _: event.Event) -> None:
+    def on_start(self, started: event.Event) -> None:
         if self.said.acquire(blocking=False):
-            self.say("Compiling for this computer, once; later runs start at once.")
+            is_kept = started.data["dispatcher"].stats.cache_path is not None
+            self.say(_COMPILING_ONCE if is_kept else _COMPILING_ALWAYS)
 
     def on_end(self, _: event.Event) -> None:
         pass
