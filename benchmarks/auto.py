@@ -6,22 +6,17 @@ DATA holds bsds500/ and outex/.
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
+from labelled_sets import timed
 from scipy import ndimage
 from skimage import graph, segmentation
 
 import springcut
 from springcut.evaluate import read_bsds_truths, score_image, summarise
 from springcut.io import read_labels
-
-
-def timed(work, *arguments):
-    start = time.perf_counter()
-    return work(*arguments), time.perf_counter() - start
 
 
 def agreement(labels, truths):
@@ -43,9 +38,8 @@ def accuracy(data):
         cuts.append(score_image(analysis.segment(), truths, boundaries=False))
     tree = summarise(trees)
     print(f"val F {tree.ods_f:.3f}, OIS {tree.ois_f:.3f}, AP {tree.ap:.3f}")
-    print(
-        f"covering {tree.ods_covering:.3f}, PRI {tree.ods_pri:.3f}, VI {tree.ods_vi:.3f}"
-    )
+    print(f"covering {tree.ods_covering:.3f}")
+    print(f"PRI {tree.ods_pri:.3f}, VI {tree.ods_vi:.3f}")
     print(f"covering of the default cut {summarise(cuts).ods_covering:.3f}")
     print(f"F of boundary_map {summarise(maps).ods_f:.3f}")
     right, counts = [], []
@@ -88,9 +82,7 @@ def sizes(data):
     image, truth = fine_mosaic(4096)
     labels, seconds = timed(springcut.segment, image)
     right = agreement(labels, truth).ods_accuracy
-    print(
-        f"4096×4096 mosaic: {labels.max()} regions, accuracy {right:.3f}, {seconds:.1f} s"
-    )
+    print(f"4096² mosaic: {labels.max()} regions, {right:.3f} right, {seconds:.1f} s")
 
 
 def fine_mosaic(side):

@@ -11,13 +11,13 @@ import argparse
 import hashlib
 import json
 import os
-import time
 import tracemalloc
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pyamg
+from labelled_sets import timed
 from PIL import Image
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, lobpcg, splu
@@ -121,16 +121,10 @@ def cached(folder, name, find):
     return json.loads(path.read_text())
 
 
-def timed(solve, *arguments):
-    start = time.perf_counter()
-    result = solve(*arguments)
-    return time.perf_counter() - start, result
-
-
 def time_ours(weights):
     """Return the median time of three warm calls, and the eigenvalues."""
     values = springcut.normal_modes(weights, N_MODES).values
-    times = [timed(springcut.normal_modes, weights, N_MODES)[0] for _ in range(3)]
+    times = [timed(springcut.normal_modes, weights, N_MODES)[1] for _ in range(3)]
     return np.median(times), values
 
 
@@ -150,7 +144,7 @@ def compare(name, weights, reference, options):
         if setting is None:
             print(f"  {peer:13}does not reach {ACCURACY:.0%}")
         elif not options.prepare:
-            seconds, values = timed(PEERS[peer], weights, setting)
+            values, seconds = timed(PEERS[peer], weights, setting)
             print(
                 f"  {peer:13}{seconds:7.3f} s  error {worst_error(values, truth):.2%}"
                 f"  at {setting:.2g}: {seconds / ours:.0f} times as long",
