@@ -6,15 +6,19 @@ import re
 import shlex
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
 from click.testing import CliRunner
+from scipy.io import savemat
 from skimage import data as samples
 
 import springcut
 from springcut.cli import main
+from springcut.core.image import as_image
+from springcut.evaluate import score_image, summarise
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -32,30 +36,67 @@ def blocks(page, language):
     )
 
 
+@pytest.fixture(scope="module")
+def session():
+    """The variables that the examples take for granted."""
+    image = as_image(samples.coffee()[::4, ::4])
+    tree = springcut.region_hierarchy(image)
+    return {
+        "springcut": springcut,
+        "image": image,
+        "images": [image, image.pixels[::-1]],
+        "dask_array": dask.array.from_array(image.pixels.repeat(2, 0).repeat(2, 1)),
+        "tree": tree,
+        "labels": tree.cut(),
+        "weights": springcut.pixel_graph(image.pixels[:30, :40]),
+        "summarise": summarise,
+        "scores": [score_image(tree, tree.cut(n_segments=4))],
+    }
+
+
 @pytest.fixture
-def users_folder(tmp_path, monkeypatch):
+def users_folder(tmp_path, monkeypatch, session):
     """The files that the examples name."""
     monkeypatch.chdir(tmp_path)
-    photo = samples.coffee()[::3, ::3]
-    PIL.Image.fromarray(photo).save("photo.jpg")
+    photo, labels = session["image"].pixels, session["labels"].astype(np.uint8)
+    pictures = {
+        "photo.jpg": photo,
+        "micrographs/brick.png": samples.brick()[:90, :120],
+        "micrographs/gravel.png": samples.gravel()[:90, :120],
+        "strokes.png": labels * (np.indices(labels.shape)[0] == 50),
+        "field.png": labels > 1,
+        "land.tif": labels > 1,
+    }
+    truth = np.array([[{"Segmentation": labels}]])
+    Path("BSDS500/groundTruth/val").mkdir(parents=True)
+    for name in ("3096", "8023"):
+        pictures[f"BSDS500/images/val/{name}.jpg"] = photo
+        pictures[f"out/{name}.labels.png"] = labels
+        savemat(f"BSDS500/groundTruth/val/{name}.mat", {"groundTruth": truth})
+    pictures["out/photo.labels.png"] = labels
+    savemat("BSDS500/groundTruth/val/photo.mat", {"groundTruth": truth})
+    for name, pixels in pictures.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        PIL.Image.fromarray(pixels).save(name)
+    bands = np.dstack([photo, photo[..., 0] // 2])
     tifffile.imwrite(
-        "scene.tif",
-        np.dstack([photo, photo[..., 0] // 2]),
-        photometric="minisblack",
-        planarconfig="contig",
+        "scene.tif", bands, photometric="minisblack", planarconfig="contig"
     )
-    Path("micrographs").mkdir()
-    for name in ("brick", "gravel"):
-        PIL.Image.fromarray(getattr(samples, name)()[:90, :120]).save(
-            f"micrographs/{name}.png"
-        )
+    tifffile.imwrite("slide.svs", photo)
+
+
+class ShownOutput(doctest.OutputChecker):
+    """Compares output only where the example shows some."""
+
+    def check_output(self, want, got, optionflags):
+        return not want or super().check_output(want, got, optionflags)
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name
 )
-def test_python_examples_run(page, users_folder):
-    names = {}
+def test_python_examples_run(page, users_folder, session):
+    names = dict(session)
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
 
@@ -89,7 +130,10 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
-def test_docstring_examples_hold(module, users_folder):
-    result = doctest.testmod(importlib.import_module(module))
-    assert result.attempted
-    assert not result.failed
+def test_docstring_examples_hold(module, users_folder, session):
+    runner = doctest.DocTestRunner(ShownOutput())
+    finder = doctest.DocTestFinder()
+    for example in finder.find(importlib.import_module(module), extraglobs=session):
+        runner.run(example)
+    assert runner.tries
+    assert not runner.failures
