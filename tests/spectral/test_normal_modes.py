@@ -9,6 +9,7 @@ from scipy import linalg, sparse
 
 from springcut import normal_modes, thread_limit
 from springcut.spectral import ConvergenceError
+from springcut.spectral.subspace import Subspace
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -69,6 +70,22 @@ def test_random_graphs_of_any_size(seed):
 def test_many_equal_modes_do_not_crowd_out_a_lower_one(size, n_children, n_modes):
     graph = zoo.regular_tree(size, n_children)
     assert_solves(graph, normal_modes(graph, n_modes), zoo.true_values(graph))
+
+
+def tiled_spots(rival):
+    """Thirty equal spots, and a larger one whose contrast is `rival`."""
+    tile = np.zeros((6, 6))
+    tile[3, 3] = 0.3
+    image = np.vstack([np.tile(tile, (5, 6)), np.zeros((6, 36))])
+    image[32:34, 20:22] = rival
+    return zoo.pixels(image, 0.1)
+
+
+@pytest.mark.parametrize("rival", [0.2, 0.29, 0.297, 0.3, 0.35])
+def test_a_tiled_image_is_solved_without_a_restart(rival, monkeypatch):
+    monkeypatch.delattr(Subspace, "randomise")
+    graph = tiled_spots(rival)
+    assert_solves(graph, normal_modes(graph), zoo.true_values(graph))
 
 
 def test_tight_tolerance_gives_the_true_subspace(picture):

@@ -5,6 +5,7 @@ import numpy as np
 from springcut.core.arrays import Floats
 from springcut.spectral.blocks import apply, block_width, empty_block, scale_columns
 from springcut.spectral.coarsening import coarsen
+from springcut.spectral.crowding import Seating, is_crowded, seat_rivals
 from springcut.spectral.dense import dense_modes
 from springcut.spectral.galerkin import Transfer, overlap
 from springcut.spectral.level import Level
@@ -22,9 +23,8 @@ _KEPT_NODES = 2
 _SHIFT = 0.1
 # An estimate that no longer falls is rounding noise, not an endless series.
 _SLOWEST_RATE = 0.8
-# Spare modes give too little margin below this ratio to the last wanted one, unless
-# so many steps were taken that the start no longer matters.
-_CROWDED, _FORGETFUL_STEPS = 1.2, 12
+# After so many steps the start no longer matters.
+_FORGETFUL_STEPS = 12
 
 
 def search_width(n_modes: int) -> int:
@@ -59,9 +59,10 @@ def multilevel_modes(
     if levels[-1].size > most:
         raise ValueError("weights must be symmetric, but some edges go only one way")
 
-    subspace = _descend(levels, transfers, rigid, search_width(n_modes))
+    values, vectors, seating = _start(levels[-1], transfers[-1], rigid[-1], n_modes)
+    subspace = _descend(levels, transfers, rigid, values, vectors)
     residuals = _converge(subspace, n_modes, tolerance, patience)
-    if _may_be_crowded_out(subspace, n_modes):
+    if _may_be_crowded_out(subspace, n_modes, seating, tolerance):
         subspace.randomise((subspace.values.size - n_modes) // 2)
         residuals = _converge(subspace, n_modes, tolerance, patience)
     values, block = subspace.values[:n_modes], subspace.vectors
@@ -89,12 +90,15 @@ def _build_hierarchy(
 
 
 def _descend(
-    levels: list[Level], transfers: list[Transfer], rigid: list[Floats], width: int
+    levels: list[Level],
+    transfers: list[Transfer],
+    rigid: list[Floats],
+    values: Floats,
+    vectors: Floats,
 ) -> Subspace:
     """Carry the top level's modes to the finest, improving them on each between."""
-    values, vectors = _top_modes(levels[-1], transfers[-1], rigid[-1], width)
     shift = max(_SHIFT * min(float(values[-1]), 1.0), RESOLUTION)
-    constant, dtype = rigid[0][0, 0], levels[0].dtype
+    constant, dtype, width = rigid[0][0, 0], levels[0].dtype, values.size
     vectors = np.ascontiguousarray(vectors / constant, dtype)
     cycle: Cycle | DirectSolve = DirectSolve(levels[-1], shift, width)
     for depth in reversed(range(len(transfers))):
@@ -112,6 +116,19 @@ def _descend(
 def _steps_on(level: Level, finest: Level) -> int:
     """Take more steps where they cost next to nothing, or errors add up with depth."""
     return min(1 + finest.size // (10 * level.size + 100_000), 4)
+
+
+def _start(
+    top: Level, transfer: Transfer, rigid: Floats, n_modes: int
+) -> tuple[Floats, Floats, Seating | None]:
+    """Return the first block: the top level's lowest modes, unless copies crowd it."""
+    width = search_width(n_modes)
+    values, vectors = _top_modes(top, transfer, rigid, width)
+    if is_crowded(values, n_modes):
+        every, shapes = _top_modes(top, transfer, rigid, top.size)
+        if seating := seat_rivals(every, n_modes, width, _KEPT_NODES * width):
+            return every[seating.chosen], shapes[:, seating.chosen], seating
+    return values, vectors, None
 
 
 def _top_modes(
@@ -155,15 +172,17 @@ def _converge(
     )
 
 
-def _may_be_crowded_out(subspace: Subspace, n_modes: int) -> bool:
-    """Tell whether a wanted mode may have missed the block on a coarse level.
-
-    Coarse levels rank some modes a little too high. If equal modes, say of equal
-    spots, fill every spare place, no residual shows the loss.
-    """
-    last_wanted, last = subspace.values[[n_modes - 1, -1]]
-    is_crowded = last < _CROWDED * last_wanted and last_wanted > 100 * RESOLUTION
-    return is_crowded and subspace.n_steps < _FORGETFUL_STEPS
+def _may_be_crowded_out(
+    subspace: Subspace, n_modes: int, seating: Seating | None, tolerance: float
+) -> bool:
+    """Tell whether a wanted mode may have missed the block on a coarse level."""
+    wanted = subspace.values[:n_modes]
+    return (
+        is_crowded(subspace.values, n_modes)
+        and wanted[-1] > 100 * RESOLUTION
+        and subspace.n_steps < _FORGETFUL_STEPS
+        and not (seating and seating.still_holds(wanted, tolerance))
+    )
 
 
 def _still_to_fall(
