@@ -1,7 +1,8 @@
 """Colour spaces, and the value encoding of Belongie and Malik.
 
 Every space takes any scene. Bands that are not red, green and blue are summed up by
-their mean and by the two main ways in which they depart from it.
+their mean and by the two main ways in which they depart from it. That, and speed, is
+why these are not scikit-image's conversions.
 """
 
 import numpy as np
