@@ -72,10 +72,10 @@ def test_many_equal_modes_do_not_crowd_out_a_lower_one(size, n_children, n_modes
     assert_solves(graph, normal_modes(graph, n_modes), zoo.true_values(graph))
 
 
-def tiled_spots(rival):
+def tiled_spots(rival, contrast=0.3):
     """Thirty equal spots, and a larger one whose contrast is `rival`."""
     tile = np.zeros((6, 6))
-    tile[3, 3] = 0.3
+    tile[3, 3] = contrast
     image = np.vstack([np.tile(tile, (5, 6)), np.zeros((6, 36))])
     image[32:34, 20:22] = rival
     return zoo.pixels(image, 0.1)
@@ -86,6 +86,14 @@ def test_a_tiled_image_is_solved_without_a_restart(rival, monkeypatch):
     monkeypatch.delattr(Subspace, "randomise")
     graph = tiled_spots(rival)
     assert_solves(graph, normal_modes(graph), zoo.true_values(graph))
+
+
+def test_many_equal_and_very_faintly_tied_spots():
+    graph = tiled_spots(0, 0.5)
+    graph += sparse.diags_array((zoo.degrees(graph) < 1e-6) * 30.0)
+    truth = zoo.true_values(graph)
+    assert 1e-12 < truth[1] <= truth[24] < 1e-10
+    assert_solves(graph, normal_modes(graph), truth)
 
 
 def test_tight_tolerance_gives_the_true_subspace(picture):

@@ -25,6 +25,8 @@ _SHIFT = 0.1
 _SLOWEST_RATE = 0.8
 # After so many steps the start no longer matters.
 _FORGETFUL_STEPS = 12
+# In float32, rounding keeps a crowd of eigenvalues below this from settling.
+_FAINTEST_CROWD = 1e-10
 
 
 def search_width(n_modes: int) -> int:
@@ -125,6 +127,8 @@ def _start(
     width = search_width(n_modes)
     values, vectors = _top_modes(top, transfer, rigid, width)
     if is_crowded(values, n_modes):
+        if top.dtype == np.float32 and RESOLUTION < values[-1] < _FAINTEST_CROWD:
+            raise ConvergenceError("these modes need float64")
         every, shapes = _top_modes(top, transfer, rigid, top.size)
         if seating := seat_rivals(every, n_modes, width, _KEPT_NODES * width):
             return every[seating.chosen], shapes[:, seating.chosen], seating
