@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import tifffile
 import zarr
+from zarr.storage import WrapperStore
 
 from springcut.core.arrays import Array
 from springcut.io.axes import bands_last, windowed
@@ -111,4 +112,14 @@ def _samples(plane: TiffPlane, window: Window) -> Array:
 
 def _decode(store: Any, index: Any) -> Array:
     with store:
-        return np.asarray(zarr.open_array(store, mode="r")[index])
+        return np.asarray(zarr.open_array(_InParts(store), mode="r")[index])
+
+
+class _InParts(WrapperStore[Any]):
+    """Zarr asks for parts of chunks, and tifffile's store gives only whole ones."""
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        chunk = await super().get(key, prototype)
+        if chunk is None or byte_range is None:
+            return chunk
+        return chunk[byte_range.start : byte_range.end]
