@@ -191,7 +191,7 @@ def test_tiny_images_take_markers_and_classes(method, shape):
 )
 def test_bad_options_are_refused_before_the_solve(options, message):
     class Unreachable(springcut.methods.Method):
-        def solve(self, scene):
+        def find_regions(self, scene):
             pytest.fail("the image was solved")
 
     with pytest.raises(ValueError, match=message):

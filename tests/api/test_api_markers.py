@@ -48,6 +48,19 @@ def test_like_objects_keep_their_own_ids():
     assert np.mean(labels == discs((2, 36, 38, 28), (3, 82, 120, 30))) > 0.98
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_one_pixel_holds_its_object_against_long_strokes_on_like_ones(seed):
+    rng = np.random.default_rng(seed)
+    centres = [(row, col) for row in (30, 90) for col in (28, 80, 132)]
+    truth = discs(*((2 + k, *at, rng.uniform(14, 24)) for k, at in enumerate(centres)))
+    markers = np.zeros(SHAPE, int)
+    markers[60, 10:150] = 1
+    for (row, col), reach in zip(centres, rng.permutation([0, 12] * 3), strict=True):
+        markers[row, col - reach : col + reach + 1] = truth[row, col]
+    image = painted(truth, [0.3] + [0.6] * 6, seed)
+    assert np.mean(springcut.segment(image, markers=markers) == truth) > 0.99
+
+
 @pytest.mark.parametrize(
     ("ids", "dtype"),
     [

@@ -1,6 +1,5 @@
 """Spread a few marked pixels over an image, by looks and along its springs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,8 @@ from springcut.core.arrays import Bools, Floats, Ints
 from springcut.graph.patches import Patches
 
 _REACHES = {0.4: 1, 2: 0.6}  # Looks pooled over this many patches, and their weight.
-_PLACE_REACH, _PLACE_AXES, _PLACE_WEIGHT = 10, 24, 0.25
+_FLOOD_REACH = 20  # Patches that an id runs across, if no boundary stops it,
+_TAKEOVER = 1.5  # and how much it there gains from the ids that look like it.
 _MOST_EXAMPLES = 400
 _RIDGE = 0.1
 _PULL = 0.3  # Of a patch's looks, where a spring between like patches is about 1,
@@ -54,7 +54,7 @@ class Markers:
 
 
 def marker_points(patches: Patches) -> Floats:
-    """Return each patch's looks, near and wide, and its place, as one point."""
+    """Return each patch's looks, near and wide, as one point."""
     gain, offset = patches.units.conversion(patches.units)
     grain, n_octaves = patches.grain, patches.n_octaves
     points = np.hstack(
@@ -66,20 +66,14 @@ def marker_points(patches: Patches) -> Floats:
     )
     points -= points.mean(axis=0)
     points /= np.sqrt(points.var(axis=0).sum() + 1e-6)
-    return np.hstack([points, _PLACE_WEIGHT * _places(patches)], dtype=np.float32)
-
-
-def _places(patches: Patches) -> Floats:
-    """Return unit vectors that agree within a region, to tell like objects apart."""
-    noise = np.random.default_rng(0).normal(size=(len(patches.area), _PLACE_AXES))
-    places = patches.settler(patches.mass / _PLACE_REACH**2)(noise)
-    return places / np.linalg.norm(places, axis=1, keepdims=True)
+    return points.astype(np.float32)
 
 
 def spread_markers(markers: Markers, patches: Patches, points: Floats) -> Ints:
     """Return each pixel's place in `markers.ids`, from 1; 0 is masked out.
 
-    Kernel regression on the marked patches says which id each patch looks like. The
+    Kernel regression on the marked patches says which id each patch looks like. Of ids
+    that look alike, the one that diffuses there without crossing a boundary gains. The
     sheet of springs is then pulled gently towards that and firmly to the markers, so
     that an id fills its region, and also turns up wherever its looks do.
     """
@@ -88,11 +82,15 @@ def spread_markers(markers: Markers, patches: Patches, points: Floats) -> Ints:
     counts = np.bincount(patch, minlength=size)
     shares = sparse.csr_array((1 / counts[patch], (patch, markers.rank)), (size, n_ids))
     pull, hold = _PULL * patches.mass, _HOLD * (counts > 0)
-    settle, resemble = patches.settler(pull + hold), _resemblance(points, shares)
+    own, rivals = _resemblance(points, shares)
+    settle = patches.settler(pull + hold)
+    flood = patches.settler(patches.mass / _FLOOD_REACH**2 + hold)
     best, winner = np.full(size, -np.inf), np.zeros(size, np.int32)
     for first in range(0, n_ids, _IDS_AT_ONCE):
-        wanted = shares[:, first : first + _IDS_AT_ONCE].toarray()
-        scores = settle(pull[:, None] * resemble(wanted) + hold[:, None] * wanted)
+        some = np.s_[:, first : first + _IDS_AT_ONCE]
+        held = hold[:, None] * shares[some].toarray()
+        belief = own[some] + _TAKEOVER * rivals[some] * flood(held)
+        scores = settle(pull[:, None] * belief + held)
         better = scores.max(axis=1) > best
         winner[better] = first + scores[better].argmax(axis=1)
         best[better] = scores[better].max(axis=1)
@@ -103,13 +101,12 @@ def spread_markers(markers: Markers, patches: Patches, points: Floats) -> Ints:
     return labels
 
 
-def _resemblance(
-    points: Floats, shares: sparse.csr_array
-) -> Callable[[Floats], Floats]:
-    """Return the map from (N, K) values at marked patches to all that look alike."""
+def _resemblance(points: Floats, shares: sparse.csr_array) -> tuple[Floats, Floats]:
+    """Return, as (N, K), how much each patch looks like each id, and like its twins."""
     marked, rank = shares.nonzero()
     if shares.shape[1] > _MOST_EXAMPLES:  # So many ids name objects, not materials.
-        return np.zeros_like
+        nothing = np.broadcast_to(np.float32(0), shares.shape)
+        return nothing, nothing
     # Take from each id in turn, so that a rare one keeps all its examples.
     order = np.lexsort([np.random.default_rng(0).random(len(rank)), rank])
     turn = np.arange(len(order)) - np.searchsorted(rank[order], rank[order])
@@ -117,13 +114,13 @@ def _resemblance(
     squares = np.square(points).sum(axis=1)
     gaps = squares[:, None] + squares[chosen] - 2 * points @ points[chosen].T
     likeness = np.exp(-np.sqrt(gaps.clip(0)))
-    factors = linalg.lu_factor(likeness[chosen] + _RIDGE * np.eye(len(chosen)))
-
-    def resemble(values: Floats) -> Floats:
-        weights = linalg.lu_solve(factors, values[chosen]).astype(np.float32)
-        return (likeness @ weights).clip(0)
-
-    return resemble
+    among, wanted = likeness[chosen], shares[chosen].toarray()
+    weights = linalg.solve(among + _RIDGE * np.eye(len(chosen)), wanted)
+    own = (likeness @ weights.astype(np.float32)).clip(0)
+    overlap = wanted.T @ among @ wanted
+    twins = overlap**2 / np.outer(overlap.diagonal(), overlap.diagonal())
+    np.fill_diagonal(twins, 0)
+    return own, own @ twins.astype(np.float32)
 
 
 def _share_out(labels: Ints, leaves: Ints, markers: Markers, contested: Bools) -> None:
