@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from springcut.core.scene import Scene
-from springcut.features.texture import texture_amount
 from springcut.graph.affinity import mix_similarities
 from springcut.methods.paper import Cues
 from springcut.methods.texton import Texton
@@ -15,8 +14,7 @@ class Adaptive(Texton):
 
     def cues(self, scene: Scene) -> Cues:
         """Return the two similarities, mixed by the amount of texture."""
-        plain, textured = self.colour_cues(scene, scene.values), super().cues(scene)
-        amount = texture_amount(scene, textured.window)
+        plain = self.colour_cues(scene, scene.values)
+        textured, amount = self.texton_cues(scene)
         links = mix_similarities(plain.links, textured.links, amount)
-        texture = amount[..., None] * textured.texture
-        return Cues(links, plain.colours, texture, textured.window)
+        return textured._replace(links=links, colours=plain.colours)

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from springcut.core.arrays import Floats
 from springcut.core.scene import Scene
 from springcut.features.colour import grey
 from springcut.features.textons import texton_histograms, texton_indicators, texton_map
+from springcut.features.texture import texture_amount
 from springcut.features.windows import window_mean
 from springcut.methods.paper import Cues
 from springcut.methods.report import ReportMethod
@@ -44,6 +46,10 @@ class Texton(ReportMethod):
 
     def cues(self, scene: Scene) -> Cues:
         """Return the similarity of texton histograms."""
+        return self.texton_cues(scene)[0]
+
+    def texton_cues(self, scene: Scene) -> tuple[Cues, Floats]:
+        """Return those cues, and each pixel's amount of texture."""
         side = math.isqrt(scene.valid.size)
         window = self.window or max(_LEAST_WINDOW, side // _WINDOWS_ACROSS | 1)
         textons = texton_map(scene, self.n_textons, rng=self.seed)
@@ -51,5 +57,8 @@ class Texton(ReportMethod):
         # A hard-edged window makes histograms ripple with the phase of the texture.
         histograms = window_mean(histograms, window * 3 // 4 | 1, scene.valid)
         links = self.similarity(scene, histograms, "chi2")
-        texture = _TEXTON_GAIN * texton_indicators(textons, scene.valid)
-        return Cues(links, grey(scene)[..., None], texture, window)
+        # In a plain area textons are only the echo of its edges, and would move them.
+        amount = texture_amount(scene, window)
+        indicators = texton_indicators(textons, scene.valid)
+        texture = _TEXTON_GAIN * amount[..., None] * indicators
+        return Cues(links, grey(scene)[..., None], texture, window), amount
