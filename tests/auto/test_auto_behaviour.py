@@ -154,3 +154,10 @@ def test_a_small_window_in_a_large_mask_keeps_its_detail():
     image[window], mask[window] = photograph, True
     labels = springcut.segment(image, mask=mask)
     assert np.array_equal(labels[window], springcut.segment(photograph))
+
+
+def test_a_long_thin_strip_is_reduced_and_keeps_its_edges():
+    truth = np.arange(300_000)[None].repeat(2, axis=0) // 100_001 + 1
+    analysis = springcut.analyse(truth % 2 + 0.01 * noise(truth.shape))
+    assert analysis.solution.boundaries.shape == (1, 22_500)
+    assert np.array_equal(analysis.segment(n_segments=3), truth)

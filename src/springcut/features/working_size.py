@@ -7,6 +7,7 @@ from springcut.core.scene import Scene, resize
 
 _MOST_PIXELS = 360_000
 _SOFT_PIXELS = 154_400  # The size of the photographs that the filters were fitted on.
+_LONGEST_SIDE = _MOST_PIXELS // 16  # The filters pad a thinner strip to 16 pixels.
 _SHARP_RATIO = 0.55  # Sharp photographs are near 0.7, and enlarged ones below 0.5.
 # Past the limit for working in memory, the working size grows with the image.
 GREATEST_REDUCTION = (MAX_PIXELS / _MOST_PIXELS) ** 0.5
@@ -17,15 +18,18 @@ def working_scene(scene: Scene) -> Scene:
 
     A soft or enlarged picture is thus seen much as a small sharp copy would be.
     """
-    return choose_reduction(scene.valid.size, scene.reduced)
+    return choose_reduction(scene.shape, scene.reduced)
 
 
-def choose_reduction(size: int, reduced: Callable[[float], Scene]) -> Scene:
-    """Return the working scene of `size` pixels, given a way to reduce by a factor."""
-    small = reduced((size / _MOST_PIXELS) ** 0.5)
+def choose_reduction(
+    shape: tuple[int, int], reduced: Callable[[float], Scene]
+) -> Scene:
+    """Return an image's working scene, given a way to reduce it by a factor."""
+    size, least = shape[0] * shape[1], max(shape) / _LONGEST_SIDE
+    small = reduced(max((size / _MOST_PIXELS) ** 0.5, least))
     if size < 1.5 * _MOST_PIXELS or _is_sharp(small):
         return small
-    return reduced((size / _SOFT_PIXELS) ** 0.5)
+    return reduced(max((size / _SOFT_PIXELS) ** 0.5, least))
 
 
 def _is_sharp(scene: Scene) -> bool:

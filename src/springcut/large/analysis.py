@@ -152,15 +152,16 @@ def _choose_reduction(
     progress: Progress,
 ) -> Reduction:
     """Take the size at which the image would be seen in memory, if it would fit."""
-    size = prod(source.shape)
-    if detail is not None or size > MAX_PIXELS:
+    if detail is not None or prod(source.shape) > MAX_PIXELS:
         return Reduction.by(detail or GREATEST_REDUCTION, source, exposure)
 
     def reduced(factor: float) -> Scene:
         reduction = Reduction.by(factor, source, exposure)
         return reduction.gather(source, full_side, progress)
 
-    return Reduction(source.shape, choose_reduction(size, reduced).shape, exposure)
+    return Reduction(
+        source.shape, choose_reduction(source.shape, reduced).shape, exposure
+    )
 
 
 def _merge(
