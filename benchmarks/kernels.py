@@ -14,7 +14,7 @@ import skimage
 import springcut
 from springcut.core.scene import as_scene
 from springcut.core.threads import serial_blas, thread_limit
-from springcut.features.network import _layer
+from springcut.features.convolution import filter_layer
 from springcut.graph.completion import _ray, complete_areas
 from springcut.methods import Points
 from springcut.spectral.blocks import empty_block
@@ -49,11 +49,11 @@ def block_product(width=24):
 
 def convolution(height, width, depth):
     rng = np.random.default_rng(0)
-    maps = rng.random((height + 2, width + 2, depth), np.float32)
+    maps = rng.random((height, width, depth), np.float32)
     filters = rng.random((9 * depth, depth), np.float32)
-    weights = {"layer": filters, "layer_bias": np.zeros(depth, np.float32)}
-    spent = seconds(lambda: _layer(maps, weights, "layer", residual=True))
-    return spent, 2 * maps.nbytes, 2 * height * width * filters.size
+    spent = seconds(lambda: filter_layer(maps, filters, filters[0], residual=True))
+    # Winograd's products are a quarter of the plain sum's.
+    return spent, 2 * maps.nbytes, 2 * height * width * filters.size / 4
 
 
 def area_completion(length=10):

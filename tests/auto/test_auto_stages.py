@@ -10,6 +10,7 @@ from scipy import ndimage, special
 from springcut.core.labels import connected_regions
 from springcut.cuts.shaking import shaken
 from springcut.features import network
+from springcut.features.convolution import filter_layer
 from springcut.graph import regions
 from springcut.graph.basins import drainage_basins
 from springcut.graph.links import region_links
@@ -17,13 +18,29 @@ from springcut.hierarchy.agglomerate import Agglomeration
 from springcut.methods.auto import fitted_weights
 
 
+def slow_layer(maps, filters, bias, residual):
+    framed = np.pad(maps, ((1, 1), (1, 1), (0, 0)))
+    windows = np.lib.stride_tricks.sliding_window_view(framed, (3, 3), (0, 1))
+    filters = filters.reshape(3, 3, maps.shape[2], -1)
+    out = np.einsum("rcdij,ijdo->rco", windows, filters, optimize=True)
+    return np.maximum(out + bias + (maps if residual else 0), 0)
+
+
+@pytest.mark.parametrize("height", [1, 4, 5, 19])
+@pytest.mark.parametrize(
+    ("width", "depth", "n_out"), [(1, 64, 64), (25, 16, 16), (7, 32, 48), (48, 5, 16)]
+)
+def test_a_layer_matches_the_plain_sum(height, width, depth, n_out):
+    rng = np.random.default_rng(height)
+    shapes = (height, width, depth), (9 * depth, n_out), n_out
+    parts = [rng.standard_normal(shape, np.float32) for shape in shapes]
+    found, wanted = (f(*parts, depth == n_out) for f in (filter_layer, slow_layer))
+    np.testing.assert_allclose(found, wanted, atol=2e-3)
+
+
 def slow_stack(opponents, weights):
     def layer(maps, name, residual=False):
-        framed = np.pad(maps, ((1, 1), (1, 1), (0, 0)))
-        windows = np.lib.stride_tricks.sliding_window_view(framed, (3, 3), (0, 1))
-        filters = weights[name].reshape(3, 3, maps.shape[2], -1)
-        out = np.einsum("rcdij,ijdo->rco", windows, filters, optimize=True)
-        return np.maximum(out + weights[f"{name}_bias"] + (maps if residual else 0), 0)
+        return slow_layer(maps, weights[name], weights[f"{name}_bias"], residual)
 
     maps, pyramid = network.stack_inputs(opponents).astype(float), []
     for scale, depth in enumerate(network.DEPTHS):

@@ -14,7 +14,8 @@ from scipy import ndimage, special
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
 from springcut.core.scene import resize
-from springcut.core.threads import map_blocks, serial_blas
+from springcut.core.threads import serial_blas
+from springcut.features.convolution import filter_layer
 
 WIDTHS = (16, 32, 48, 64, 64)  # Filters at each scale, finest first.
 DEPTHS = (1, 2, 2, 2, 2)  # Residual layers at each scale on the way down.
@@ -25,7 +26,6 @@ STRIDE = 2 * _COARSEST  # A shift by this many pixels only shifts the responses.
 
 _GAIN_WINDOW = 7
 _GAIN_FLOOR = 0.02
-_BLOCK_PIXELS = 4096
 
 
 class Responses(NamedTuple):
@@ -47,52 +47,21 @@ def stack_inputs(opponents: Floats) -> Floats:
 
 
 @kernel
-def _convolve_rows(
-    source: Floats, weights: Floats, start: int, stop: int, window: Floats, out: Floats
-) -> None:
-    """Gather each pixel's 3×3 neighbourhood into a row of `window`, and multiply."""
-    width, depth = len(window), source.shape[2]
-    span = np.uint64(3 * depth)
-    for row in range(start, stop):
-        for tap in range(3):
-            line = source[row + tap].reshape(-1)
-            for col in range(width):
-                first, to = np.uint64(col * depth), np.uint64(tap) * span
-                for k in range(span):
-                    window[col, to + k] = line[first + k]
-        np.dot(window, weights, out[row + 1, 1:-1])
-
-
-@kernel
-def _rectify_rows(
-    out: Floats, bias: Floats, carried: Floats, carries: bool, start: int, stop: int
-) -> None:
-    depth = out.shape[2]
-    for row in range(start + 1, stop + 1):
-        line, extra = out[row].reshape(-1)[depth:], carried[row].reshape(-1)[depth:]
-        if carries:
-            for k in range(len(bias)):
-                line[k] = max(line[k] + bias[k] + extra[k], np.float32(0))
-        else:
-            for k in range(len(bias)):
-                line[k] = max(line[k] + bias[k], np.float32(0))
-
-
-@kernel
 def _average_quads(source: Floats, out: Floats) -> None:
-    for row in range(1, out.shape[0] - 1):
-        upper, lower = source[2 * row - 1], source[2 * row]
-        for col in range(1, out.shape[1] - 1):
+    for row in range(out.shape[0]):
+        upper, lower = source[2 * row], source[2 * row + 1]
+        for col in range(out.shape[1]):
             for k in range(out.shape[2]):
-                left = upper[2 * col - 1, k] + lower[2 * col - 1, k]
-                out[row, col, k] = (left + upper[2 * col, k] + lower[2 * col, k]) / 4
+                left = upper[2 * col, k] + lower[2 * col, k]
+                right = upper[2 * col + 1, k] + lower[2 * col + 1, k]
+                out[row, col, k] = (left + right) / np.float32(4)
 
 
 @kernel
 def _add_doubled(source: Floats, out: Floats) -> None:
-    for row in range(1, out.shape[0] - 1):
-        for col in range(1, out.shape[1] - 1):
-            coarse, fine = source[(row + 1) // 2, (col + 1) // 2], out[row, col]
+    for row in range(out.shape[0]):
+        for col in range(out.shape[1]):
+            coarse, fine = source[row // 2, col // 2], out[row, col]
             for k in range(len(fine)):
                 fine[k] += coarse[k]
 
@@ -119,44 +88,28 @@ def run_stack(
     """Return the chances and the descriptors of one pass."""
     height, width = opponents.shape[:2]
     spare = (0, -height % _COARSEST), (0, -width % _COARSEST), (0, 0)
-    # Every map below keeps a frame of zeros, one pixel wide, for the kernels to read.
-    maps = np.pad(stack_inputs(opponents), spare, "symmetric")
-    maps = np.pad(maps, ((1, 1), (1, 1), (0, 0)))
-    pyramid = []
+    maps, pyramid = np.pad(stack_inputs(opponents), spare, "symmetric"), []
+
+    def layer(maps: Floats, name: str, residual: bool = False) -> Floats:
+        return filter_layer(maps, weights[name], weights[f"{name}_bias"], residual)
+
     with serial_blas:
         for scale, depth in enumerate(DEPTHS):
-            maps = _layer(_halve(maps) if scale else maps, weights, f"down{scale}")
+            maps = layer(_halve(maps) if scale else maps, f"down{scale}")
             for step in range(depth):
-                maps = _layer(maps, weights, f"down{scale}_{step}", residual=True)
+                maps = layer(maps, f"down{scale}_{step}", residual=True)
             pyramid.append(maps)
         for scale in reversed(range(len(DEPTHS) - 1)):
             _add_doubled(maps @ weights[f"lift{scale}"], pyramid[scale])
-            maps = _layer(pyramid[scale], weights, f"up{scale}", residual=True)
+            maps = layer(pyramid.pop(scale), f"up{scale}", residual=True)
             if scale == 1:
-                descriptors = maps[1:, 1:] @ weights["descriptor"]
-        logits = maps[1:, 1:] @ weights["boundary"] + weights["boundary_bias"]
+                descriptors = maps @ weights["descriptor"]
+        logits = maps @ weights["boundary"] + weights["boundary_bias"]
     return special.expit(logits[:height, :width]), descriptors
-
-
-def _layer(
-    source: Floats, weights: Mapping[str, Floats], name: str, residual: bool = False
-) -> Floats:
-    filters = weights[name]
-    height, width = source.shape[0] - 2, source.shape[1] - 2
-    bias = np.tile(weights[f"{name}_bias"], width)
-    out = np.zeros((height + 2, width + 2, filters.shape[1]), np.float32)
-
-    def fill(start: int, stop: int) -> None:
-        window = np.empty((width, len(filters)), np.float32)
-        _convolve_rows(source, filters, start, stop, window, out)
-        _rectify_rows(out, bias, source, residual, start, stop)
-
-    map_blocks(fill, height, max(1, min(_BLOCK_PIXELS // width, height // 2)))
-    return out
 
 
 def _halve(source: Floats) -> Floats:
     height, width, depth = source.shape
-    out = np.zeros((height // 2 + 1, width // 2 + 1, depth), np.float32)
+    out = np.empty((height // 2, width // 2, depth), np.float32)
     _average_quads(source, out)
     return out

@@ -11,8 +11,8 @@ import numpy as np
 
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
+from springcut.core.lanes import load, store
 from springcut.spectral.blocks import Run, run_of
-from springcut.spectral.lanes import load, store
 from springcut.spectral.rows import HEADROOM, Rows
 
 # A sweep sees only old values outside its span. Counting those springs a little more
