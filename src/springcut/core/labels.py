@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from springcut.core.arrays import Ints
 from springcut.core.jit import kernel
+from springcut.core.threads import map_items
 
 
 @kernel
@@ -57,11 +58,14 @@ def connected_regions(labels: Ints) -> Ints:
 def touching_pairs(labels: Ints) -> tuple[Ints, Ints]:
     """Return the sorted (E, 2) pairs of non-zero labels that touch, and how much."""
     base = np.int64(labels.max()) + 1
-    keys = []
-    for one, other in ((labels[:, :-1], labels[:, 1:]), (labels[:-1], labels[1:])):
-        differ = one != other
-        one, other = one[differ], other[differ]
-        keys.append(np.minimum(one, other) * base + np.maximum(one, other))
+
+    def crack_keys(sides: tuple[Ints, Ints]) -> Ints:
+        differ = sides[0] != sides[1]
+        one, other = sides[0][differ], sides[1][differ]
+        return np.minimum(one, other) * base + np.maximum(one, other)
+
+    sides = (labels[:, :-1], labels[:, 1:]), (labels[:-1], labels[1:])
+    keys = map_items(crack_keys, sides)
     found, length = np.unique(np.concatenate(keys), return_counts=True)
     unmasked = found >= base
     return np.stack(np.divmod(found[unmasked], base), axis=1), length[unmasked]

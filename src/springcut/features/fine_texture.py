@@ -35,18 +35,18 @@ def fine_amplitudes(
     A tile is given the `n_octaves` of its whole image.
     """
     planes: list[Floats] = []
-    for _ in range(lost_octaves(full.shape, shape) if n_octaves is None else n_octaves):
+    if n_octaves is None:
+        n_octaves = lost_octaves(full.shape, shape)
+    for octave in range(n_octaves):
+        full = full.reduced(2) if octave else full
         planes += map_items(partial(_amplitude, full.values, shape), _DIRECTIONS)
-        full = full.reduced(2)
     return np.dstack(planes) if planes else np.empty((*shape, 0), np.float32)
 
 
 def hides_texture(small: Scene, amplitudes: Floats) -> bool:
     """Tell whether reduction has wiped out the main texture of part of the image."""
     lost = amplitudes.max(axis=2, initial=0)
-    kept = np.max(
-        [_amplitude(small.values, small.shape, d) for d in _DIRECTIONS], axis=0
-    )
+    kept = fine_amplitudes(small, small.shape, n_octaves=1).max(axis=2)
     hidden = lost > np.maximum(_DOMINANCE * kept, _FAINTEST)
     return bool(hidden[small.valid].mean() > _LEAST_SHARE)
 

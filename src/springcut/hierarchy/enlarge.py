@@ -1,5 +1,8 @@
 """Carry regions found at a working size onto the full image's pixels."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
@@ -8,13 +11,21 @@ from springcut.core.hierarchy import Hierarchy
 from springcut.core.jit import kernel
 from springcut.core.labels import connected_regions, touching_pairs
 from springcut.core.scene import Scene
-from springcut.core.threads import map_blocks
+from springcut.core.threads import map_items
 
 _TAPS = 4  # Working pixels, each way, that vote on a full pixel.
 _SPREAD = 0.85  # Width of a vote, in working pixels.
 _CLEAN_TOLERANCE = 0.08**2  # Squared colour difference that a clean image ignores.
 _NOISE_TOLERANCE = 12  # Texture and noise widen that by this many variances.
 _STRAY_CELLS = 6  # A part cut off from its leaf is stray below this working area.
+
+
+class _Taps(NamedTuple):
+    """Along one axis, runs of full pixels that the same working pixels vote on."""
+
+    starts: Ints  # (runs + 1,)
+    places: Ints  # (runs, _TAPS)
+    weights: Floats  # (full pixels, _TAPS)
 
 
 @kernel
@@ -68,42 +79,53 @@ def _call_roll(leaves: Ints, group: Ints, rows: Ints, cols: Ints, roll: Ints) ->
 
 
 @kernel
+def _count_columns(
+    small: Floats, slots: Ints, rows: Ints, weights: Floats, cols: Ints, columns: Floats
+) -> None:
+    """Add up each slot's votes and colours down each column of taps."""
+    for tap in range(_TAPS * _TAPS):
+        i, j, slot = tap // _TAPS, tap % _TAPS, slots[tap]
+        if slot >= 0:
+            columns[slot, 0, j] += weights[i]
+            for band in range(small.shape[2]):
+                columns[slot, band + 1, j] += weights[i] * small[rows[i], cols[j], band]
+
+
+@kernel
 def _vote(
     leaves: Ints,
     group: Ints,
     small: Floats,
     sharpness: Floats,
     full: Floats,
-    rows: Ints,
-    row_weights: Floats,
-    cols: Ints,
-    col_weights: Floats,
+    down: _Taps,
+    across: _Taps,
+    run: int,
     out: Ints,
 ) -> None:
-    """Let the working pixels around each full pixel vote on its leaf."""
+    """Let the working pixels around each full pixel in a run of rows vote on it."""
     roll = np.zeros((3, _TAPS * _TAPS), np.int32)
-    tally = np.empty((_TAPS * _TAPS, 1 + small.shape[2]), np.float32)
-    for row in range(out.shape[0]):
-        count, cell = 0, -1
-        for col in range(out.shape[1]):
-            if cols[col, 1] + cols[col, 2] != cell:
-                cell = cols[col, 1] + cols[col, 2]
-                count = _call_roll(leaves, group, rows[row], cols[col], roll)
-            winner = 0
-            if count > 1:
-                tally[:count] = 0
-                for tap in range(_TAPS * _TAPS):
-                    i, j, slot = tap // _TAPS, tap % _TAPS, roll[0, tap]
-                    if slot >= 0:
-                        vote = row_weights[row, i] * col_weights[col, j]
-                        tally[slot, 0] += vote
-                        for band in range(small.shape[2]):
-                            tally[slot, band + 1] += (
-                                vote * small[rows[row, i], cols[col, j], band]
-                            )
-                trust = sharpness[rows[row, 1], cols[col, 1]]
-                winner = _elect(tally, roll[2, :count], full[row, col], trust)
-            out[row, col] = roll[1, winner] if count else 0
+    columns = np.empty((_TAPS * _TAPS, 1 + small.shape[2], _TAPS), np.float32)
+    tally = np.empty(columns.shape[:2], np.float32)
+    rows, top, bottom = down.places[run], down.starts[run], down.starts[run + 1]
+    for cell, cols in enumerate(across.places):
+        left, right = across.starts[cell], across.starts[cell + 1]
+        count = _call_roll(leaves, group, rows, cols, roll)
+        if count < 2:
+            out[top:bottom, left:right] = roll[1, 0] if count else 0
+            continue
+        party, trust = roll[2, :count], sharpness[rows[1], cols[1]]
+        for row in range(top, bottom):
+            columns[:count] = 0
+            _count_columns(small, roll[0], rows, down.weights[row], cols, columns)
+            for col in range(left, right):
+                for slot in range(count):
+                    for k in range(tally.shape[1]):
+                        total = np.float32(0)
+                        for j in range(_TAPS):
+                            total += columns[slot, k, j] * across.weights[col, j]
+                        tally[slot, k] = total
+                out[row, col] = roll[1, _elect(tally, party, full[row, col], trust)]
 
 
 def enlarge_labels(
@@ -125,14 +147,10 @@ def enlarge_labels(
     leaves, group = (np.require(x, np.int32, ["C", "W"]) for x in (leaves, group))
     small, full = (np.require(x, np.float32, ["C", "W"]) for x in (small, full))
     sharpness = _sharpness(small, full, rows, cols)
-    row_taps, col_taps = _taps(rows, leaves.shape[0]), _taps(cols, leaves.shape[1])
+    down, across = _taps(rows, leaves.shape[0]), _taps(cols, leaves.shape[1])
     out = np.empty(full.shape[:2], np.int32)
-
-    def fill(start: int, stop: int) -> None:
-        taps = row_taps[0][start:stop], row_taps[1][start:stop], *col_taps
-        _vote(leaves, group, small, sharpness, full[start:stop], *taps, out[start:stop])
-
-    map_blocks(fill, len(out), 32)
+    vote = partial(_vote, leaves, group, small, sharpness, full, down, across)
+    map_items(lambda run: vote(run, out), range(len(down.places)))
     return out
 
 
@@ -192,11 +210,13 @@ def adopt_across(pairs: Ints, length: Ints, stray: Bools) -> Ints:
     return owner
 
 
-def _taps(positions: Floats, length: int) -> tuple[Ints, Floats]:
+def _taps(positions: Floats, length: int) -> _Taps:
     taps = np.floor(positions)[:, None] + np.arange(_TAPS) - (_TAPS // 2 - 1)
     weights = np.exp(-0.5 * ((taps - positions[:, None]) / _SPREAD) ** 2)
     weights -= np.exp(-0.5 * (_TAPS / 2 / _SPREAD) ** 2) - 1e-4  # No step at the rim.
-    return taps.clip(0, length - 1).astype(np.int32), weights.astype(np.float32)
+    starts = np.unique(taps[:, 0], return_index=True)[1]
+    places = taps[starts].clip(0, length - 1).astype(np.int32)
+    return _Taps(np.append(starts, len(taps)), places, weights.astype(np.float32))
 
 
 def _sharpness(small: Floats, full: Floats, rows: Floats, cols: Floats) -> Floats:
