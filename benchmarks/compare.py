@@ -128,7 +128,7 @@ ROWS = {
         f"scikit-learn `spectral_clustering`, at 1/{SPECTRAL_REDUCTION} size",
         spectral_clustering,
         True,
-        (2, 3, 5, 8, 12, 20, 32, 50),
+        (2, 3, 5, 8, 12, 20, 32, 50, 80, 128),
     ),
 }
 

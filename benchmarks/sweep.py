@@ -181,9 +181,9 @@ def extremes(folder):
 
 
 def measure(work, clock):
-    """Return a table's cell: the best of up to three runs within half a second."""
+    """Return a table's cell: the best of two runs, or of three quick ones."""
     timings = []
-    while len(timings) < 3 and sum(timings) < 0.5:
+    while len(timings) < 2 + (sum(timings) < 0.5):
         start = clock()
         result = work()
         timings.append(clock() - start)
