@@ -1,6 +1,7 @@
 """A pixel graph stored by offset, and its forms as a sparse matrix."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,39 @@ def _sum_links(
     return count
 
 
+@kernel
+def _count_links(
+    weights: Floats, steps: Ints, counts: Ints, start: int, stop: int
+) -> None:
+    for pixel in range(start, stop):
+        for k, step in enumerate(steps):
+            counts[pixel] += pixel >= step and weights[pixel - step, k] > 0
+            counts[pixel] += weights[pixel, k] > 0
+
+
+@kernel
+def _list_links(
+    weights: Floats,
+    steps: Ints,
+    starts: Ints,
+    values: Floats,
+    ends: Ints,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill each pixel's row from both ends, which leaves it in reading order."""
+    for pixel in range(start, stop):
+        low, high = starts[pixel], starts[pixel + 1] - 1
+        for k in range(len(steps) - 1, -1, -1):
+            before = pixel - steps[k]
+            if before >= 0 and weights[before, k] > 0:
+                values[low], ends[low] = weights[before, k], before
+                low += 1
+            if weights[pixel, k] > 0:
+                values[high], ends[high] = weights[pixel, k], pixel + steps[k]
+                high -= 1
+
+
 @dataclass(frozen=True, eq=False)
 class Stencil:
     """Symmetric weights between pixels, each pair stored once and with no indices.
@@ -121,13 +155,14 @@ class Stencil:
         """Return the (H·W, H·W) matrix, pixels in C order, with an empty diagonal."""
         weights, steps = self._flat()
         size = len(weights)
-        linked = weights > 0
-        columns = np.arange(size, dtype=np.int32)[:, None] + steps.astype(np.int32)
-        starts = np.append(0, linked.sum(axis=1).cumsum()).astype(np.int32)
-        upper = sparse.csr_array(
-            (weights[linked], columns[linked], starts), shape=(size, size)
-        )
-        return upper + upper.T
+        starts = np.zeros(size + 1, np.int32)
+        count = partial(_count_links, weights, steps, starts[1:])
+        map_blocks(count, size, _BLOCK_PIXELS)
+        np.cumsum(starts, out=starts)
+        values, ends = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+        fill = partial(_list_links, weights, steps, starts, values, ends)
+        map_blocks(fill, size, _BLOCK_PIXELS)
+        return sparse.csr_array((values, ends, starts), shape=(size, size))
 
     def summed(self, labels: Ints) -> SummedGraph:
         """Sum the links over (H, W) labels from 1, which are 0 only where masked."""
