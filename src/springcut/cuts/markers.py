@@ -66,7 +66,7 @@ def marker_points(patches: Patches) -> Floats:
     )
     points -= points.mean(axis=0)
     points /= np.sqrt(points.var(axis=0).sum() + 1e-6)
-    return points.astype(np.float32)
+    return points
 
 
 def spread_markers(markers: Markers, patches: Patches, points: Floats) -> Ints:
@@ -88,8 +88,9 @@ def spread_markers(markers: Markers, patches: Patches, points: Floats) -> Ints:
     best, winner = np.full(size, -np.inf), np.zeros(size, np.int32)
     for first in range(0, n_ids, _IDS_AT_ONCE):
         some = np.s_[:, first : first + _IDS_AT_ONCE]
-        held = hold[:, None] * shares[some].toarray()
-        belief = own[some] + _TAKEOVER * rivals[some] * flood(held)
+        held, belief = hold[:, None] * shares[some].toarray(), own[some]
+        if rivals[some].any():
+            belief = belief + _TAKEOVER * rivals[some] * flood(held)
         scores = settle(pull[:, None] * belief + held)
         better = scores.max(axis=1) > best
         winner[better] = first + scores[better].argmax(axis=1)
