@@ -21,8 +21,8 @@ WIDTHS = (16, 32, 48, 64, 64)  # Filters at each scale, finest first.
 DEPTHS = (1, 2, 2, 2, 2)  # Residual layers at each scale on the way down.
 N_INPUTS = 5
 DESCRIPTOR_SIZE = 12
-_COARSEST = 2 ** (len(WIDTHS) - 1)
-STRIDE = 2 * _COARSEST  # A shift by this many pixels only shifts the responses.
+COARSEST = 2 ** (len(WIDTHS) - 1)
+STRIDE = 2 * COARSEST  # A shift by this many pixels only shifts the responses.
 
 _GAIN_WINDOW = 7
 _GAIN_FLOOR = 0.02
@@ -87,7 +87,7 @@ def run_stack(
 ) -> tuple[Floats, Floats]:
     """Return the chances and the descriptors of one pass."""
     height, width = opponents.shape[:2]
-    spare = (0, -height % _COARSEST), (0, -width % _COARSEST), (0, 0)
+    spare = (0, -height % COARSEST), (0, -width % COARSEST), (0, 0)
     maps, pyramid = np.pad(stack_inputs(opponents), spare, "symmetric"), []
 
     def layer(maps: Floats, name: str, residual: bool = False) -> Floats:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from springcut.core.image import MAX_PIXELS
 from springcut.core.scene import Scene, resize
+from springcut.features.network import COARSEST
 
 _MOST_PIXELS = 360_000
 _SOFT_PIXELS = 154_400  # The size of the photographs that the filters were fitted on.
-_LONGEST_SIDE = _MOST_PIXELS // 16  # The filters pad a thinner strip to 16 pixels.
+_LONGEST_SIDE = _MOST_PIXELS // COARSEST  # The filters pad a strip to that width.
 _SHARP_RATIO = 0.55  # Sharp photographs are near 0.7, and enlarged ones below 0.5.
 # Past the limit for working in memory, the working size grows with the image.
 GREATEST_REDUCTION = (MAX_PIXELS / _MOST_PIXELS) ** 0.5
