@@ -14,8 +14,8 @@ import skimage
 import springcut
 from springcut.core.scene import as_scene
 from springcut.core.threads import serial_blas, thread_limit
-from springcut.features.convolution import filter_layer
 from springcut.graph.completion import _ray, complete_areas
+from springcut.learned.convolution import filter_layer
 from springcut.methods import Points
 from springcut.spectral.blocks import empty_block
 from springcut.spectral.level import make_level, net_force

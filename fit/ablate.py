@@ -16,14 +16,14 @@ from fit_borders import fit_borders, fit_perceptron, mean_chance
 from mosaics import mosaic, texture_bank
 from rebuild import training_data
 
-from springcut.core.labels import connected_regions
 from springcut.core.threads import serial_blas
 from springcut.evaluate import read_bsds_truths, score_image, summarise
-from springcut.graph.border_cues import border_chances, border_cues
-from springcut.graph.links import region_links
-from springcut.hierarchy.agglomerate import Agglomeration
 from springcut.io import read_image, read_labels
+from springcut.learned.affinities import region_links
+from springcut.learned.agglomeration import Agglomeration
+from springcut.learned.edge_classifier import border_chances, border_cues
 from springcut.methods.auto import fitted_weights, merge_all
+from springcut.regions.labels import connected_regions
 
 N_FITS = 2  # Each row is the mean of this many, as one fit's luck rivals a small cue.
 N_MOSAICS = 40
@@ -108,7 +108,7 @@ def main():
     for name, hidden in HIDDEN_CUES.items():
         row(name, refitted(samples, cases[0].graph, hidden))
     uncompleted = partial(region_links, complete=False)
-    with mock.patch("springcut.cuts.shaking.region_links", uncompleted):
+    with mock.patch("springcut.learned.embedding.region_links", uncompleted):
         row(
             "No area completion",
             refitted(fit_borders(rng, cases)[1], cases[0].graph, ()),

@@ -9,8 +9,8 @@ from scipy import ndimage
 from textures import TURN, log_uniform
 
 from springcut.core.scene import as_scene, resize
-from springcut.graph.regions import RegionGraph
 from springcut.methods.auto import survey, views_of
+from springcut.regions.graph import RegionGraph
 
 N_VIEWS = 3  # Of each photograph.
 N_GENERATED = 300

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from springcut.graph import regions
-from springcut.graph.border_cues import border_chances, border_cues
-from springcut.graph.regions import sum_by_group
-from springcut.hierarchy.agglomerate import Agglomeration
+from springcut.learned.agglomeration import Agglomeration
+from springcut.learned.edge_classifier import border_chances, border_cues
 from springcut.methods.auto import merge_all
+from springcut.regions import graph as regions
+from springcut.regions.graph import sum_by_group
 
 HIDDEN = (64, 32)
 SAMPLES_PER_IMAGE = 1500

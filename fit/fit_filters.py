@@ -1,4 +1,4 @@
-"""Fit the filter stack of `springcut.features.network`, with PyTorch on the CPU."""
+"""Fit the filter stack of `springcut.learned.network`, with PyTorch on the CPU."""
 
 import time
 
@@ -10,9 +10,10 @@ from scipy import ndimage
 from torch import nn
 from torch.nn import functional
 
-from springcut.core.scene import Exposure, as_scene
-from springcut.features.bands import opponent_colours
-from springcut.features.network import (
+from springcut.core.intensity import IntensityRange
+from springcut.core.scene import as_scene
+from springcut.learned.bands import opponent_colours
+from springcut.learned.network import (
     DEPTHS,
     DESCRIPTOR_SIZE,
     N_INPUTS,
@@ -124,8 +125,8 @@ def generated_example(rng, bank, shape):
         image, labels = blank(rng, shape)
     else:
         image, labels = mosaic(rng, bank, shape, 1 + rng.poisson(shape[0] / 70))
-    exposure = Exposure.measure(image[::3, ::3].reshape(-1, 3))
-    values = exposure.apply(image, np.ones(shape, bool))
+    intensity = IntensityRange.measure(image[::3, ::3].reshape(-1, 3))
+    values = intensity.apply(image, np.ones(shape, bool))
     if rng.random() < 0.6:  # The crop may be a dull part of a livelier image.
         contrast = rng.uniform(0.4, 1)
         values = values * contrast + rng.uniform(0, 1 - contrast)

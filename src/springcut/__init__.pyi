@@ -9,12 +9,12 @@ from .api import boundary_map as boundary_map
 from .api import pixel_graph as pixel_graph
 from .api import region_hierarchy as region_hierarchy
 from .api import segment as segment
-from .core.hierarchy import Hierarchy as Hierarchy
+from .classes.clustering import fit_classes as fit_classes
 from .core.image import Image as Image
 from .core.threads import thread_limit as thread_limit
-from .cuts.classes import fit_classes as fit_classes
 from .io.hierarchy import read_hierarchy as read_hierarchy
 from .io.hierarchy import write_hierarchy as write_hierarchy
 from .io.reading import read_image as read_image
+from .regions.hierarchy import Hierarchy as Hierarchy
 from .spectral.modes import Modes as Modes
 from .spectral.modes import normal_modes as normal_modes

@@ -8,25 +8,25 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from springcut import large
-from springcut.core.arrays import Floats, Ints
-from springcut.core.hierarchy import Hierarchy, check_cut
-from springcut.core.image import Image, ImageLike, as_image, is_dask
-from springcut.core.scene import Scene, as_scene, resize
-from springcut.core.threads import serial_blas
-from springcut.cuts.classes import (
+from springcut.classes.clustering import (
     Appearance,
     Classes,
     check_n_classes,
     class_looks,
     fit_classes,
 )
-from springcut.cuts.markers import Markers, marker_points, spread_markers
-from springcut.features.looks import Looks
-from springcut.features.units import comparable_planes
-from springcut.graph.patches import Patches
-from springcut.hierarchy.specks import without_specks
+from springcut.classes.features import Looks
+from springcut.classes.leaves import Patches
+from springcut.classes.markers import Markers, marker_points, spread_markers
+from springcut.classes.units import comparable_planes
+from springcut.core.arrays import Floats, Ints
+from springcut.core.image import Image, ImageLike, as_image, is_dask
+from springcut.core.scene import Scene, as_scene, resize
+from springcut.core.threads import serial_blas
 from springcut.methods import Auto, as_method
 from springcut.methods.base import Method, Solution
+from springcut.regions.hierarchy import Hierarchy, check_cut
+from springcut.regions.specks import without_specks
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from material_scenes import SHAPE, discs, painted, textured
 from texture_mosaics import accuracy
 
 import springcut
-from springcut.core.labels import connected_regions
 from springcut.io import read_labels
 from springcut.methods import METHODS
+from springcut.regions.labels import connected_regions
 
 THREE = discs((2, 30, 30, 22), (2, 90, 130, 22), (3, 30, 125, 22), (3, 88, 45, 24))
 HALVES = discs((2, 60, 0, 70))

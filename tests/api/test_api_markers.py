@@ -3,9 +3,9 @@ import pytest
 from material_scenes import SHAPE, discs, painted, textured
 
 import springcut
-from springcut.core.labels import connected_regions
 from springcut.io import read_labels
 from springcut.methods import METHODS
+from springcut.regions.labels import connected_regions
 
 TRUTH = discs((2, 36, 38, 28), (2, 82, 120, 30))
 

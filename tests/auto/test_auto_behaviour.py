@@ -7,9 +7,9 @@ from scipy import ndimage
 from skimage import data as samples
 
 import springcut
-from springcut.core.labels import connected_regions
 from springcut.evaluate import read_bsds_truths, score_image, summarise
 from springcut.methods import Auto
+from springcut.regions.labels import connected_regions
 
 
 def agreement(labels, truth):

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from scipy import ndimage, special
 
-from springcut.core.labels import connected_regions
-from springcut.cuts.shaking import shaken
-from springcut.features import network
-from springcut.features.convolution import filter_layer
-from springcut.graph import regions
-from springcut.graph.basins import drainage_basins
-from springcut.graph.links import region_links
-from springcut.hierarchy.agglomerate import Agglomeration
+from springcut.learned import network
+from springcut.learned.affinities import region_links
+from springcut.learned.agglomeration import Agglomeration
+from springcut.learned.convolution import filter_layer
+from springcut.learned.embedding import shaken
+from springcut.learned.watershed import drainage_basins
 from springcut.methods.auto import fitted_weights
+from springcut.regions import graph as regions
+from springcut.regions.labels import connected_regions
 
 
 def slow_layer(maps, filters, bias, residual):

@@ -3,7 +3,7 @@ import pytest
 from skimage import measure
 
 from springcut import Hierarchy
-from springcut.core.labels import connected_regions, touching_pairs
+from springcut.regions.labels import connected_regions, touching_pairs
 
 
 def random_tree(seed, lowest=1):

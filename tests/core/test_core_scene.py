@@ -20,7 +20,7 @@ def test_one_picture_has_the_same_values_in_any_dtype(seed):
 def test_a_hot_pixel_does_not_set_the_range():
     pixels = np.random.default_rng(0).integers(1000, 1200, (60, 80))
     pixels[5, 5] = 65535
-    assert as_scene(pixels).exposure.high[0] < 1200
+    assert as_scene(pixels).intensity.high[0] < 1200
 
 
 def test_a_speck_on_a_large_blank_image_survives():
@@ -62,10 +62,10 @@ def test_an_error_in_a_block_reaches_the_caller():
 
 def test_each_of_many_bands_gets_the_range_that_it_has_alone():
     image = np.random.default_rng(0).normal(size=(40, 50, 21)) * np.arange(21)
-    exposure = as_scene(image).exposure
-    assert exposure.bands.tolist() == list(range(1, 21))
+    intensity = as_scene(image).intensity
+    assert intensity.bands.tolist() == list(range(1, 21))
     for band, low, high in zip(
-        exposure.bands, exposure.low, exposure.high, strict=True
+        intensity.bands, intensity.low, intensity.high, strict=True
     ):
-        alone = as_scene(image[..., band]).exposure
+        alone = as_scene(image[..., band]).intensity
         assert (low, high) == (alone.low, alone.high)

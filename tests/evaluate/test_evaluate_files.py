@@ -13,10 +13,10 @@ from scipy.io import savemat
 
 from springcut import Hierarchy
 from springcut.cli.evaluate import evaluate
-from springcut.core.labels import touching_pairs
 from springcut.evaluate import score_files
 from springcut.evaluate.thinning import label_edges
 from springcut.io import write_hierarchy
+from springcut.regions.labels import touching_pairs
 
 ROWS, COLS = np.indices((60, 80))
 TRUTH = (1 + (COLS > 30) + 2 * (ROWS > 25)).astype(np.uint8)

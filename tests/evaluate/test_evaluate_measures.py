@@ -12,10 +12,10 @@ from scipy.spatial.distance import cdist
 from skimage import metrics, morphology
 
 from springcut import Hierarchy
-from springcut.core.labels import connected_regions, touching_pairs
 from springcut.evaluate import ImageScore, score_image, summarise
 from springcut.evaluate.matching import BoundaryMatcher
 from springcut.evaluate.thinning import thin
+from springcut.regions.labels import connected_regions, touching_pairs
 
 SHAPE = (23, 31)
 seeds = pytest.mark.parametrize("seed", range(8))

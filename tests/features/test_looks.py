@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import ndimage
 
-from springcut.features.looks import Looks, look_sums
+from springcut.classes.features import Looks, look_sums
 
 SHAPE = 36, 50
 HALVES = np.where(np.indices(SHAPE)[1] < 21, 1, 2)

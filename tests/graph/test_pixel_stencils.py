@@ -3,8 +3,8 @@ import pytest
 
 import springcut
 from springcut import graph
-from springcut.core.labels import connected_regions
 from springcut.methods import Points
+from springcut.regions.labels import connected_regions
 
 SHAPE = (7, 10)
 POINTS = np.argwhere(np.ones(SHAPE))

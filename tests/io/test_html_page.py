@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import springcut
-from springcut.core.labels import touching_pairs
+from springcut.regions.labels import touching_pairs
 
 TITLE = "<script>document.title='run'</script> $a & b"
 BAND = "</script><b>band</b>"

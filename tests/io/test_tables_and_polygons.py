@@ -12,7 +12,7 @@ from skimage.measure import regionprops_table
 
 import springcut
 from springcut import io
-from springcut.io.sums import RegionSums
+from springcut.regions.sums import RegionSums
 
 
 def random_labels(seed, shape=(17, 23)):

@@ -16,8 +16,8 @@ import springcut
 from springcut import large
 from springcut.cli import large as large_command
 from springcut.cli import main
+from springcut.core.grid import Grid, whole
 from springcut.large import files, results
-from springcut.methods.patchwork import Grid, whole
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(256, size=(70, 90, 3), dtype=np.uint8)

@@ -10,12 +10,14 @@ from texture_mosaics import band_noise
 
 import springcut
 from springcut import large
-from springcut.core.labels import connected_regions, touching_pairs
+from springcut.core.grid import Grid, whole
 from springcut.core.scene import as_scene
-from springcut.graph.border_cues import border_chances
-from springcut.methods import Auto, auto, tiles
-from springcut.methods.patchwork import Grid, Packed, Patchwork, whole
-from springcut.methods.tiles import Tiling
+from springcut.learned import tiles
+from springcut.learned.edge_classifier import border_chances
+from springcut.learned.tiles import Tiling
+from springcut.methods import Auto, auto
+from springcut.regions.chunked import ChunkedLabels, Packed
+from springcut.regions.labels import connected_regions, touching_pairs
 
 
 @pytest.fixture(scope="module")
@@ -213,7 +215,7 @@ def test_a_patchwork_reads_like_an_array():
     rng = np.random.default_rng(0)
     labels = rng.integers(70_000, size=(41, 57))
     grid = Grid.over(whole(labels.shape), 13)
-    patchwork = Patchwork(grid, [Packed.of(labels[w]) for w in grid.windows])
+    patchwork = ChunkedLabels(grid, [Packed.of(labels[w]) for w in grid.windows])
     for _ in range(50):
         window = tuple(
             slice(*np.sort(rng.choice(n + 1, 2, False))) for n in labels.shape

@@ -12,10 +12,10 @@ import skimage.data
 from texture_mosaics import accuracy, crossed_stripes, mosaic
 
 import springcut
-from springcut.core.labels import connected_regions
 from springcut.evaluate import read_bsds_truths, score_image, summarise
 from springcut.io import read_labels
 from springcut.methods import METHODS, Adaptive, Hsv, Luminance, Points, Rgb, Texton
+from springcut.regions.labels import connected_regions
 
 PLAIN = ["luminance", "rgb", "hsv"]
 TEXTURED = ["points", "texton", "adaptive"]

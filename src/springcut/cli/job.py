@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from springcut.api import Analysis, analyse
+from springcut.classes.clustering import Appearance, Classes
 from springcut.cli.saving import Outcome, Result
 from springcut.core.arrays import Ints
 from springcut.core.image import Image
-from springcut.cuts.classes import Appearance, Classes
 from springcut.io.markers import read_markers
 from springcut.io.masks import read_mask
 from springcut.io.reading import read_image

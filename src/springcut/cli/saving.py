@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from springcut import io
 from springcut.cli.names import SUFFIXES
 from springcut.core.arrays import Floats, Ints
-from springcut.core.hierarchy import Hierarchy
 from springcut.core.image import Image
-from springcut.core.labels import connected_regions
+from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import connected_regions
 
 
 class Outcome(NamedTuple):

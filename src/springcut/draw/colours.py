@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from springcut.core.arrays import Array
 from springcut.core.image import Image, ImageLike, as_image
-from springcut.core.scene import Exposure, sample_pixels
+from springcut.core.intensity import IntensityRange
+from springcut.core.scene import sample_pixels
 from springcut.core.threads import map_blocks
 
 MASKED_GREY = 48
@@ -68,15 +69,15 @@ def shown_bands(names: Sequence[str], n_bands: int) -> list[int] | slice:
 
 
 def _stretch(image: Image, rgb: Array) -> None:
-    exposure = Exposure.measure(sample_pixels(image))
-    span = np.where(exposure.high > exposure.low, exposure.high - exposure.low, 1)
+    intensity = IntensityRange.measure(sample_pixels(image))
+    span = np.where(intensity.high > intensity.low, intensity.high - intensity.low, 1)
 
     def scale(start: int, stop: int) -> None:
-        for band, low, width in zip(exposure.bands, exposure.low, span, strict=True):
+        for band, low, width in zip(intensity.bands, intensity.low, span, strict=True):
             with np.errstate(all="ignore"):  # Anything may lie under the mask.
                 values = (image.bands[start:stop, :, band] - low) * (255 / width)
                 rgb[start:stop, :, band] = values.clip(0, 255) + 0.5
-        if len(exposure.bands) == 1:
+        if len(intensity.bands) == 1:
             rgb[start:stop, :, 1] = rgb[start:stop, :, 2] = rgb[start:stop, :, 0]
 
     map_blocks(scale, len(rgb), max(1, 2**17 // rgb.shape[1]))

@@ -12,10 +12,10 @@ import numpy as np
 from scipy import ndimage
 
 from springcut.core.arrays import Array, Bools, Floats, Ints
-from springcut.core.hierarchy import Hierarchy
-from springcut.core.labels import linked_groups
 from springcut.evaluate.overlap import Overlap
 from springcut.evaluate.thinning import label_edges
+from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import linked_groups
 
 Prediction: TypeAlias = Hierarchy | Array | Sequence[Array]
 Thresholds: TypeAlias = int | Sequence[float] | Floats

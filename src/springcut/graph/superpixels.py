@@ -4,7 +4,7 @@ import numpy as np
 
 from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.jit import kernel
-from springcut.core.labels import connected_regions
+from springcut.regions.labels import connected_regions
 
 _COMPACTNESS = 0.03  # The difference in colour that counts as much as a piece's width.
 

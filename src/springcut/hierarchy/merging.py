@@ -13,10 +13,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from springcut.core.arrays import Floats, Ints
-from springcut.core.hierarchy import Hierarchy
-from springcut.core.labels import touching_pairs
-from springcut.graph.regions import gather_borders, sum_by_group
 from springcut.graph.stencil import Stencil
+from springcut.regions.graph import gather_borders, sum_by_group
+from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import touching_pairs
 
 _BROKEN = 1e-4  # Springs with this share of their usual strength are as good as none.
 _LEAST_SLACK = 0.03  # Springs alone never prove that two sides are one.

@@ -7,11 +7,11 @@ from scipy import ndimage
 
 from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.jit import kernel
-from springcut.core.labels import connected_regions
 from springcut.core.threads import map_blocks, map_items
 from springcut.features.windows import window_mean
-from springcut.graph.regions import sum_by_group
-from springcut.hierarchy.enlarge import adopt_strays
+from springcut.regions.graph import sum_by_group
+from springcut.regions.labels import connected_regions
+from springcut.regions.upsampling import adopt_strays
 
 _REACHES = (0.5, 0.5, 0.35, 0.35, 0.2, 0.2, 0.1, 0.05)  # Of each round, in windows.
 _CELL = 1.5  # The spacing of a region's local means, in windows.

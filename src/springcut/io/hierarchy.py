@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from springcut.core.hierarchy import Hierarchy
 from springcut.core.image import MAX_PIXELS, TooLargeError
-from springcut.core.labels import linked_groups
 from springcut.io.paths import ContentError, PathLike, atomic, reading
+from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import linked_groups
 
 _VERSION = 1
 _VERSION_KEY = "springcut_hierarchy"

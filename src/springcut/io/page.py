@@ -13,13 +13,13 @@ import numpy as np
 import PIL.Image
 
 from springcut.core.arrays import Array, Ints
-from springcut.core.hierarchy import Hierarchy
 from springcut.core.image import ImageLike
 from springcut.draw.colours import PALETTE, to_rgb
 from springcut.draw.regions import rescale
 from springcut.io.paths import PathLike, atomic
-from springcut.io.sums import RegionSums, run_starts
 from springcut.io.table import band_names, measure, metadata_of, pixel_area
+from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.sums import RegionSums, run_starts
 
 # These keep the slider smooth and the file small. Figures use every pixel.
 _MOST_REGIONS, _MOST_BANDS = 2000, 16

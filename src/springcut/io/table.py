@@ -11,7 +11,7 @@ from springcut.core.arrays import Array, Floats, Ints
 from springcut.core.image import Image, ImageLike, as_image
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic
-from springcut.io.sums import RegionSums, run_starts
+from springcut.regions.sums import RegionSums, run_starts
 
 _MILLIMETRES = {"inch": 25.4, "cm": 10.0}
 _EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669438  # WGS 84

@@ -8,25 +8,26 @@ from typing import Any
 import numpy as np
 
 from springcut.core.arrays import Ints
-from springcut.core.hierarchy import Hierarchy
+from springcut.core.checks import check_number
 from springcut.core.image import MAX_PIXELS, TooLargeError
-from springcut.core.scene import Exposure, Scene
+from springcut.core.intensity import IntensityRange
+from springcut.core.scene import Scene
 from springcut.core.threads import serial_blas
-from springcut.features.network import STRIDE
-from springcut.features.working_size import GREATEST_REDUCTION, choose_reduction
-from springcut.graph.border_cues import border_chances
-from springcut.hierarchy.agglomerate import Agglomeration
-from springcut.large.calibration import measure_exposure, measure_views
+from springcut.large.calibration import measure_intensity, measure_views
 from springcut.large.enlarging import enlarge_leaves
 from springcut.large.reduction import GREATEST_DETAIL, Reduction
 from springcut.large.sources import Source, as_source
 from springcut.large.surveying import survey_tiles
 from springcut.large.tasks import Progress, quietly
+from springcut.learned.agglomeration import Agglomeration
+from springcut.learned.edge_classifier import border_chances
+from springcut.learned.network import STRIDE
+from springcut.learned.tiles import TILE_SIZE, Piece, Tiling
+from springcut.learned.working_size import GREATEST_REDUCTION, choose_reduction
 from springcut.methods import Auto, Method, as_method
 from springcut.methods.auto import fitted_weights, merge_all
-from springcut.methods.patchwork import Patchwork
-from springcut.methods.settings import check_number
-from springcut.methods.tiles import TILE_SIZE, Piece, Tiling
+from springcut.regions.chunked import ChunkedLabels
+from springcut.regions.hierarchy import Hierarchy
 
 # One machine holds the graph, the tasks and the compressed labels.
 _MOST_WORKING_PIXELS = 4 * 10**9
@@ -40,8 +41,8 @@ class TiledAnalysis:
     Attributes
     ----------
     source : Source
-    exposure : Exposure
-    leaves : Patchwork
+    intensity : IntensityRange
+    leaves : ChunkedLabels
         The finest regions at full size: connected, from 1, and 0 where masked out.
     areas : ndarray of int
         The pixels in each leaf.
@@ -50,8 +51,8 @@ class TiledAnalysis:
     """
 
     source: Source
-    exposure: Exposure
-    leaves: Patchwork
+    intensity: IntensityRange
+    leaves: ChunkedLabels
     areas: Ints
     tree: Hierarchy
 
@@ -61,7 +62,7 @@ class TiledAnalysis:
         n_segments: int | None = None,
         level: float | None = None,
         min_size: int = 1,
-    ) -> Patchwork:
+    ) -> ChunkedLabels:
         """Return compressed labels. The options are those of `springcut.segment`."""
         groups = self.tree.groups(
             n_segments=n_segments, level=level, min_size=min_size, areas=self.areas
@@ -106,8 +107,8 @@ def analyse(
     _check_size(source.shape, detail)
     side = source.block_side(tile_size)
     with serial_blas:
-        exposure, places = measure_exposure(source, side, progress)
-        reduction = _choose_reduction(source, exposure, detail, side, progress)
+        intensity, places = measure_intensity(source, side, progress)
+        reduction = _choose_reduction(source, intensity, detail, side, progress)
         mix = measure_views(source, reduction, places, progress)
         tiling = Tiling(reduction.shape, tile_size)
         pieces = survey_tiles(source, reduction, mix, tiling, progress)
@@ -119,7 +120,7 @@ def analyse(
         )
         areas = parts.area
         tree = tree.on_leaves(parts.source, _stand_in(areas), parts.pairs)
-    return TiledAnalysis(source, exposure, leaves, areas, tree)
+    return TiledAnalysis(source, intensity, leaves, areas, tree)
 
 
 def _detail_of(method: str | Method) -> float | None:
@@ -146,27 +147,27 @@ def _check_size(shape: tuple[int, int], detail: float | None) -> None:
 
 def _choose_reduction(
     source: Source,
-    exposure: Exposure,
+    intensity: IntensityRange,
     detail: float | None,
     full_side: int,
     progress: Progress,
 ) -> Reduction:
     """Take the size at which the image would be seen in memory, if it would fit."""
     if detail is not None or prod(source.shape) > MAX_PIXELS:
-        return Reduction.by(detail or GREATEST_REDUCTION, source, exposure)
+        return Reduction.by(detail or GREATEST_REDUCTION, source, intensity)
 
     def reduced(factor: float) -> Scene:
-        reduction = Reduction.by(factor, source, exposure)
+        reduction = Reduction.by(factor, source, intensity)
         return reduction.gather(source, full_side, progress)
 
     return Reduction(
-        source.shape, choose_reduction(source.shape, reduced).shape, exposure
+        source.shape, choose_reduction(source.shape, reduced).shape, intensity
     )
 
 
 def _merge(
     tiling: Tiling, pieces: list[Piece], progress: Progress
-) -> tuple[Patchwork, Ints, Hierarchy]:
+) -> tuple[ChunkedLabels, Ints, Hierarchy]:
     """The global step: join the pieces, which it uses up; shake and merge."""
     progress("Merging", 0, 1)
     weights = fitted_weights()

@@ -6,19 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from springcut.core.arrays import Array, Ints
+from springcut.core.grid import Grid, Window, shape_of
 from springcut.core.image import Image
-from springcut.core.scene import (
-    SAMPLE_PIXELS,
-    Exposure,
-    Scene,
-    sample_pixels,
-    sample_places,
-)
-from springcut.features.views import ViewMix
+from springcut.core.intensity import IntensityRange
+from springcut.core.scene import SAMPLE_PIXELS, Scene, sample_pixels, sample_places
 from springcut.large.reduction import Reduction
 from springcut.large.sources import Source
 from springcut.large.tasks import Progress, run, task
-from springcut.methods.patchwork import Grid, Window, shape_of
+from springcut.learned.views import ViewMix
 
 _FEWEST_DRAWN = SAMPLE_PIXELS // 16
 _FEWEST_SPARES = 16
@@ -34,9 +29,9 @@ class _Draw(NamedTuple):
     places: Ints
 
 
-def measure_exposure(
+def measure_intensity(
     source: Source, full_side: int, progress: Progress
-) -> tuple[Exposure, Ints]:
+) -> tuple[IntensityRange, Ints]:
     """Return the image's range, and the (N, 2) places of valid pixels all over it.
 
     Without a mask, the sample is the very one that an image in memory would give.
@@ -60,7 +55,7 @@ def measure_exposure(
     elif size > SAMPLE_PIXELS:
         ends = spare.pixels.min(axis=1).argmin(), spare.pixels.max(axis=1).argmax()
         drawn = drawn._replace(pixels=np.vstack([drawn.pixels, spare.pixels[ends,]]))
-    return Exposure.measure(drawn.pixels), drawn.places
+    return IntensityRange.measure(drawn.pixels), drawn.places
 
 
 def measure_views(
@@ -79,7 +74,7 @@ def measure_views(
         tasks.append(task(_look, reduction, (rows, cols))(image))
     cells = run("Sampling", tasks, progress)
     values, valid, amplitudes = map(np.concatenate, zip(*cells, strict=True))
-    return ViewMix.measure(Scene(values, valid, reduction.exposure), amplitudes)
+    return ViewMix.measure(Scene(values, valid, reduction.intensity), amplitudes)
 
 
 def _inside(places: Ints, block: Window) -> Ints:

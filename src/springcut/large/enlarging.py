@@ -6,28 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from springcut.core.arrays import Array, Ints
+from springcut.core.grid import Grid, Window, padded, rims, whole, within
 from springcut.core.image import Image
-from springcut.core.labels import linked_groups, touching_pairs
-from springcut.graph.regions import gather_borders
-from springcut.hierarchy.enlarge import (
+from springcut.large.reduction import Reduction
+from springcut.large.sources import Source
+from springcut.large.tasks import Progress, run, task
+from springcut.regions.chunked import ChunkedLabels, Packed
+from springcut.regions.graph import gather_borders
+from springcut.regions.labels import linked_groups, touching_pairs
+from springcut.regions.upsampling import (
     adopt_across,
     enlarge_labels,
     find_strays,
     split_parts,
     working_positions,
-)
-from springcut.large.reduction import Reduction
-from springcut.large.sources import Source
-from springcut.large.tasks import Progress, run, task
-from springcut.methods.patchwork import (
-    Grid,
-    Packed,
-    Patchwork,
-    Window,
-    padded,
-    rims,
-    whole,
-    within,
 )
 
 _VOTERS = 3  # Working pixels beyond a block that have a say in it.
@@ -58,11 +50,11 @@ class Parts(NamedTuple):
 def enlarge_leaves(
     source: Source,
     reduction: Reduction,
-    leaves: Patchwork,
+    leaves: ChunkedLabels,
     groups: Ints,
     full_side: int,
     progress: Progress,
-) -> tuple[Patchwork, Parts]:
+) -> tuple[ChunkedLabels, Parts]:
     """Return connected leaves at full size, with borders drawn to the image's edges.
 
     `groups` gives the region of each leaf, as for `enlarge_labels`.
@@ -76,7 +68,7 @@ def enlarge_leaves(
         tasks.append(task(_enlarge_block, reduction, block, window, *near)(image))
     patches, parts, sides = zip(*run("Drawing borders", tasks, progress), strict=True)
     grid = Grid(reduction.full_edges(grid.rows, 0), reduction.full_edges(grid.cols, 1))
-    enlarged = Patchwork.numbered(grid, patches)
+    enlarged = ChunkedLabels.numbered(grid, patches)
     joined, first = _join(enlarged, parts, sides)
     joined, second = joined.tidied(reduction.cell, spared=np.empty(0, int))
     return enlarged.renamed(second[first]), joined
@@ -86,8 +78,8 @@ def _enlarge_block(
     reduction: Reduction,
     block: Window,
     window: Window,
-    leaves: Patchwork,
-    regions: Patchwork,
+    leaves: ChunkedLabels,
+    regions: ChunkedLabels,
     image: Image,
 ) -> tuple[Packed, Parts, list[Ints]]:
     full, under = reduction.expose(image), reduction.under(window)
@@ -116,7 +108,7 @@ def _enlarge_block(
 
 
 def _join(
-    labels: Patchwork, parts: Sequence[Parts], sides: Sequence[list[Ints]]
+    labels: ChunkedLabels, parts: Sequence[Parts], sides: Sequence[list[Ints]]
 ) -> tuple[Parts, Ints]:
     """Join the parts of a leaf that meet at a seam; return their new numbers too."""
     blocks = list(zip(labels.patches, parts, sides, strict=True))

@@ -12,6 +12,7 @@ import numpy as np
 import zarr
 from dask.delayed import Delayed
 
+from springcut.core.grid import Grid, Window, whole
 from springcut.core.image import MAX_PIXELS, MAX_SAMPLES, Image, TooLargeError
 from springcut.io.axes import by_role
 from springcut.io.masks import read_mask
@@ -22,7 +23,6 @@ from springcut.io.stores import ZarrPlane
 from springcut.large.sources import Source, as_source
 from springcut.large.tasks import Progress, quietly, run, task
 from springcut.large.tiff_windows import TiffWindows
-from springcut.methods.patchwork import Grid, Window, whole
 
 Reader = Callable[[Window], Raster]
 

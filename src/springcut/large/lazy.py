@@ -7,12 +7,13 @@ from uuid import uuid4
 import dask.array
 import numpy as np
 
-from springcut.methods.patchwork import Grid, Patchwork
+from springcut.core.grid import Grid
+from springcut.regions.chunked import ChunkedLabels
 
 _CHUNK = 2048, 2048
 
 
-def to_dask(labels: Patchwork) -> Any:
+def to_dask(labels: ChunkedLabels) -> Any:
     """Return labels as a Dask array of int32, whose chunks are unpacked when needed."""
     grid = Grid.in_steps(labels.shape, _CHUNK)
     chunks = tuple(tuple(np.diff(edges).tolist()) for edges in (grid.rows, grid.cols))

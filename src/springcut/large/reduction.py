@@ -7,12 +7,13 @@ from math import prod
 import numpy as np
 
 from springcut.core.arrays import Array, Floats, Ints
+from springcut.core.grid import Grid, Window, padded, shape_of, whole, within
 from springcut.core.image import Image
-from springcut.core.scene import Exposure, Scene, resize
-from springcut.features.fine_texture import fine_amplitudes, lost_octaves
+from springcut.core.intensity import IntensityRange
+from springcut.core.scene import Scene, resize
 from springcut.large.sources import Source
 from springcut.large.tasks import Progress, run, task
-from springcut.methods.patchwork import Grid, Window, padded, shape_of, whole, within
+from springcut.learned.fine_texture import fine_amplitudes, lost_octaves
 
 GREATEST_DETAIL = 128  # Past this, a block's margins alone would fill memory.
 _MARGIN = 6  # Working pixels that Lanczos's filter and the fine amplitudes reach.
@@ -28,13 +29,15 @@ class Reduction:
 
     full_shape: tuple[int, int]
     shape: tuple[int, int]
-    exposure: Exposure
+    intensity: IntensityRange
 
     @classmethod
-    def by(cls, factor: float, source: Source, exposure: Exposure) -> "Reduction":
+    def by(
+        cls, factor: float, source: Source, intensity: IntensityRange
+    ) -> "Reduction":
         """Reduce as `Scene.reduced` would."""
         height, width = (max(1, round(n / max(factor, 1))) for n in source.shape)
-        return cls(source.shape, (height, width), exposure)
+        return cls(source.shape, (height, width), intensity)
 
     @property
     def cell(self) -> float:
@@ -66,8 +69,8 @@ class Reduction:
 
     def expose(self, image: Image) -> Scene:
         """Return a block as a scene, in the whole image's range."""
-        values = self.exposure.apply(image.bands, image.valid)
-        return Scene(values, image.valid, self.exposure)
+        values = self.intensity.apply(image.bands, image.valid)
+        return Scene(values, image.valid, self.intensity)
 
     def reduce(self, window: Window, full: Scene) -> Scene:
         """Return a window at the working size, given the scene that it `needs`."""
@@ -87,7 +90,7 @@ class Reduction:
             resize(plane, shape_of(window), box=(left, top, right, bottom))
             for plane in np.moveaxis(full.values, 2, 0)
         ]
-        return Scene(np.stack(planes, axis=2).clip(0, 1), valid, self.exposure)
+        return Scene(np.stack(planes, axis=2).clip(0, 1), valid, self.intensity)
 
     def amplitudes(self, window: Window, full: Scene) -> Floats:
         """Return a window's `fine_amplitudes`, given the scene that it `needs`."""
@@ -103,7 +106,7 @@ class Reduction:
             for block in grid.windows
         ]
         values, valid = zip(*run("Reducing", tasks, progress), strict=True)
-        return Scene(grid.assemble(values), grid.assemble(valid), self.exposure)
+        return Scene(grid.assemble(values), grid.assemble(valid), self.intensity)
 
 
 def _reduce_block(

@@ -12,21 +12,22 @@ import zarr
 
 from springcut import io
 from springcut.core.arrays import Array
+from springcut.core.grid import Grid, Window, whole
 from springcut.core.image import Image
-from springcut.core.scene import Exposure
+from springcut.core.intensity import IntensityRange
 from springcut.core.threads import map_items, thread_count
 from springcut.draw.colours import shown_bands
 from springcut.draw.regions import under_centres
 from springcut.io.paths import PathLike, atomic
-from springcut.io.sums import RegionSums
 from springcut.io.table import band_names, tabulate, write_table
 from springcut.io.tiff_tags import placement_options
 from springcut.large.analysis import TiledAnalysis
 from springcut.large.reduction import GREATEST_DETAIL, Reduction
 from springcut.large.sources import Source
 from springcut.large.tasks import Progress, quietly, run, task
-from springcut.methods.patchwork import Grid, Patchwork, Window, whole
-from springcut.methods.tiles import TILE_SIZE
+from springcut.learned.tiles import TILE_SIZE
+from springcut.regions.chunked import ChunkedLabels
+from springcut.regions.sums import RegionSums
 
 _FILE_TILE = 512
 _BLOCK = 4 * _FILE_TILE
@@ -35,7 +36,7 @@ _OVERLAY_PIXELS = 4_000_000
 
 def write_labels(
     path: PathLike,
-    labels: Patchwork,
+    labels: ChunkedLabels,
     metadata: Mapping[str, Any] | None = None,
     *,
     progress: Progress = quietly,
@@ -82,7 +83,11 @@ def write_labels(
 
 
 def write_regions(
-    path: PathLike, labels: Patchwork, source: Source, *, progress: Progress = quietly
+    path: PathLike,
+    labels: ChunkedLabels,
+    source: Source,
+    *,
+    progress: Progress = quietly,
 ) -> None:
     """Save the table of regions as CSV, with the columns of `io.region_table`."""
     grid = Grid.over(whole(source.shape), source.block_side(TILE_SIZE))
@@ -96,20 +101,20 @@ def write_regions(
 
 def write_overlay(
     path: PathLike,
-    labels: Patchwork,
+    labels: ChunkedLabels,
     analysis: TiledAnalysis,
     *,
     progress: Progress = quietly,
 ) -> None:
     """Save the image with its regions tinted and outlined, at up to 4 megapixels."""
-    source, exposure = analysis.source, analysis.exposure
+    source, intensity = analysis.source, analysis.intensity
     factor = min((prod(source.shape) / _OVERLAY_PIXELS) ** 0.5, GREATEST_DETAIL)
-    names = [band_names(source.metadata, source.n_bands)[n] for n in exposure.bands]
+    names = [band_names(source.metadata, source.n_bands)[n] for n in intensity.bands]
     shown = np.unique(np.arange(len(names))[shown_bands(names, len(names))])
-    exposure = Exposure(
-        exposure.bands[shown], exposure.low[shown], exposure.high[shown], False
+    intensity = IntensityRange(
+        intensity.bands[shown], intensity.low[shown], intensity.high[shown], False
     )
-    reduction = Reduction.by(factor, source, exposure)
+    reduction = Reduction.by(factor, source, intensity)
     small = reduction.gather(source, source.block_side(TILE_SIZE), progress)
     picture = (small.values * 255 + 0.5).astype(np.uint8)
     image = Image(picture, small.valid, {"band_names": [names[n] for n in shown]})
@@ -126,17 +131,17 @@ def _rows_of_blocks(
         yield Grid(rows, grid.cols).windows
 
 
-def _tiles(labels: Patchwork, window: Window, dtype: np.dtype) -> list[Array]:
+def _tiles(labels: ChunkedLabels, window: Window, dtype: np.dtype) -> list[Array]:
     block = labels.read(window).astype(dtype)
     return np.hsplit(block, range(_FILE_TILE, block.shape[1], _FILE_TILE))
 
 
-def _measure_block(labels: Patchwork, block: Window, image: Image) -> RegionSums:
+def _measure_block(labels: ChunkedLabels, block: Window, image: Image) -> RegionSums:
     corner = block[0].start, block[1].start
     return RegionSums.measure(labels.read(block), image.bands, corner)
 
 
-def _nearest(labels: Patchwork, shape: tuple[int, int]) -> Array:
+def _nearest(labels: ChunkedLabels, shape: tuple[int, int]) -> Array:
     """Return the labels under the centres of a smaller image's pixels."""
     centres = list(map(under_centres, shape, labels.shape))
 

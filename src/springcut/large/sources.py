@@ -11,6 +11,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from springcut.core.arrays import Array
+from springcut.core.grid import Grid, Window, within
 from springcut.core.image import (
     Image,
     as_image,
@@ -20,7 +21,6 @@ from springcut.core.image import (
     orient_bands,
 )
 from springcut.large.tasks import task
-from springcut.methods.patchwork import Grid, Window, within
 
 _BLOCK_TO_TILE = 4  # A block of three bands and a tile's filter maps take like memory.
 

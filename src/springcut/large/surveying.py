@@ -5,16 +5,17 @@ from functools import partial
 import numpy as np
 
 from springcut.core.arrays import Bools, Floats
+from springcut.core.grid import Grid, Window, shape_of, within
 from springcut.core.image import Image
-from springcut.core.scene import fill_gaps
-from springcut.features.views import ViewMix
-from springcut.graph.border_cues import border_chances
+from springcut.core.intensity import fill_gaps
 from springcut.large.reduction import Reduction
 from springcut.large.sources import Source
 from springcut.large.tasks import Progress, run, task
+from springcut.learned.edge_classifier import border_chances
+from springcut.learned.tiles import Piece, Tiling
+from springcut.learned.views import ViewMix
 from springcut.methods.auto import find_basins, fitted_weights
-from springcut.methods.patchwork import Grid, Packed, Window, shape_of, within
-from springcut.methods.tiles import Piece, Tiling
+from springcut.regions.chunked import Packed
 
 
 def survey_tiles(

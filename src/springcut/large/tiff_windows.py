@@ -12,10 +12,10 @@ import zarr
 from zarr.storage import WrapperStore
 
 from springcut.core.arrays import Array
+from springcut.core.grid import Window
 from springcut.io.axes import bands_last, windowed
 from springcut.io.raster import Raster, upright
 from springcut.io.tiff import TiffPlane
-from springcut.methods.patchwork import Window
 
 _N_ALPHA_CHUNKS = 64
 _MAPPED_CHUNK = 256, 256  # Uncompressed pixels can be read in any window.

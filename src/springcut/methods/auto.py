@@ -8,22 +8,22 @@ from importlib import resources
 import numpy as np
 
 from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.grid import Window, within
 from springcut.core.scene import Scene
 from springcut.core.threads import map_items
-from springcut.cuts.shaking import shaken
-from springcut.features.fine_texture import fine_amplitudes
-from springcut.features.network import Responses, stack_responses
-from springcut.features.views import ViewMix
-from springcut.features.working_size import working_scene
-from springcut.graph.basins import drainage_basins
-from springcut.graph.border_cues import border_chances
-from springcut.graph.regions import RegionGraph, region_graph
-from springcut.hierarchy.agglomerate import Agglomeration, Judge
-from springcut.hierarchy.contours import soft_contours
-from springcut.hierarchy.enlarge import enlarge_hierarchy
+from springcut.learned.agglomeration import Agglomeration, Judge
+from springcut.learned.contours import soft_contours
+from springcut.learned.edge_classifier import border_chances
+from springcut.learned.embedding import shaken
+from springcut.learned.fine_texture import fine_amplitudes
+from springcut.learned.network import Responses, stack_responses
+from springcut.learned.tiles import Piece, Tiling
+from springcut.learned.views import ViewMix
+from springcut.learned.watershed import drainage_basins
+from springcut.learned.working_size import working_scene
 from springcut.methods.base import Method, Solution
-from springcut.methods.patchwork import Window, within
-from springcut.methods.tiles import Piece, Tiling
+from springcut.regions.graph import RegionGraph, region_graph
+from springcut.regions.upsampling import enlarge_hierarchy
 
 _PATCH_AREA = 400
 _PATCH_LEVELS = (0.04, 0.08, 0.12)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from springcut.core.arrays import Floats
-from springcut.core.hierarchy import Hierarchy
 from springcut.core.scene import Scene, resize
+from springcut.regions.hierarchy import Hierarchy
 
 
 class Solution(NamedTuple):
@@ -32,7 +32,7 @@ class Method(ABC):
             return self.find_regions(scene)
         # The working pixels are spent only on the box that holds the valid ones.
         (box,) = ndimage.find_objects(scene.valid.view(np.uint8))
-        inside = Scene(scene.values[box], scene.valid[box], scene.exposure)
+        inside = Scene(scene.values[box], scene.valid[box], scene.intensity)
         tree, boundaries = self.find_regions(inside)
         margins = [(s.start, n - s.stop) for s, n in zip(box, scene.shape, strict=True)]
         tree = replace(tree, leaves=np.pad(tree.leaves, margins))

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from springcut.core.checks import check_choice
 from springcut.core.scene import Scene
 from springcut.features.colour import hsl, hsv, hue_cone
 from springcut.methods.paper import Cues
 from springcut.methods.report import ReportMethod
-from springcut.methods.settings import check_choice
 
 
 @dataclass(frozen=True, kw_only=True)

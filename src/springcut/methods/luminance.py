@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from springcut.core.checks import check_window
 from springcut.core.scene import Scene
 from springcut.features.colour import grey
 from springcut.features.windows import window_mean
 from springcut.methods.paper import Cues
 from springcut.methods.report import ReportMethod
-from springcut.methods.settings import check_window
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,16 +9,16 @@ import numpy as np
 from scipy import sparse
 
 from springcut.core.arrays import Floats, Ints
-from springcut.core.hierarchy import Hierarchy
-from springcut.core.labels import connected_regions
+from springcut.core.checks import check_choice, check_number
 from springcut.core.scene import Scene
 from springcut.graph.stencil import Stencil, disc_offsets
 from springcut.graph.superpixels import small_pieces
-from springcut.hierarchy.enlarge import enlarge_hierarchy
 from springcut.hierarchy.merging import merge_regions
 from springcut.hierarchy.settle import settle_borders
 from springcut.methods.base import Method, Solution
-from springcut.methods.settings import check_choice, check_number
+from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import connected_regions
+from springcut.regions.upsampling import enlarge_hierarchy
 
 PAPER_PIXELS = 128 * 192
 _UNLIKE = 0.3  # Two colours look unlike at this root-mean-square difference.

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from springcut.core.arrays import Ints
+from springcut.core.checks import check_choice, check_number
 from springcut.core.scene import Scene
 from springcut.cuts.intergroup import intergroup_map, modes_on_pixels
 from springcut.cuts.recursive import recursive_cut
@@ -26,7 +27,6 @@ from springcut.methods.paper import (
     Cut,
     PaperMethod,
 )
-from springcut.methods.settings import check_choice, check_number
 from springcut.spectral import normal_modes
 
 _FLOOR = 0.002  # The least weight of any link, when cutting.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from springcut.core.arrays import Floats, Ints
+from springcut.core.checks import check_number
 from springcut.core.scene import Scene
 from springcut.cuts.recursive import recursive_cut
 from springcut.graph.affinity import Metric, feature_similarity, with_spatial_similarity
 from springcut.graph.stencil import Stencil
 from springcut.methods.paper import Cues, Cut, PaperMethod
-from springcut.methods.settings import check_number
 
 FLOOR = 0.01  # The least feature similarity of any link, when cutting.
 _COLOUR_WINDOW = 5  # Enough to average out noise.

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from springcut.core.arrays import Floats
+from springcut.core.checks import check_number, check_window
 from springcut.core.scene import Scene
 from springcut.features.colour import grey
 from springcut.features.textons import texton_histograms, texton_indicators, texton_map
@@ -11,7 +12,6 @@ from springcut.features.texture import texture_amount
 from springcut.features.windows import window_mean
 from springcut.methods.paper import Cues
 from springcut.methods.report import ReportMethod
-from springcut.methods.settings import check_number, check_window
 
 _WINDOWS_ACROSS, _LEAST_WINDOW = 14, 15
 _TEXTON_GAIN = 0.6  # Brings the histograms of unlike textures about 1 apart.

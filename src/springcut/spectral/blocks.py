@@ -6,7 +6,7 @@ import numpy as np
 
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
-from springcut.core.lanes import VECTOR, load, store
+from springcut.core.simd import VECTOR, load, store
 from springcut.core.threads import map_blocks
 from springcut.spectral.rows import Rows
 

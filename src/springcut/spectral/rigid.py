@@ -3,7 +3,7 @@
 import numpy as np
 
 from springcut.core.arrays import Floats, Ints
-from springcut.core.labels import linked_groups
+from springcut.regions.labels import linked_groups
 from springcut.spectral.rows import Rows
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from springcut.core.arrays import Bools, Ints
 from springcut.core.jit import kernel
-from springcut.core.labels import connected_regions
+from springcut.regions.labels import connected_regions
 
 
 class Rings(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
-from springcut.core.lanes import load, store
+from springcut.core.simd import load, store
 from springcut.core.threads import map_blocks
 
 _LANES = 16

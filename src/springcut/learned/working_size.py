@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from springcut.core.image import MAX_PIXELS
 from springcut.core.scene import Scene, resize
-from springcut.features.network import COARSEST
+from springcut.learned.network import COARSEST
 
 _MOST_PIXELS = 360_000
 _SOFT_PIXELS = 154_400  # The size of the photographs that the filters were fitted on.

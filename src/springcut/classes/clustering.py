@@ -6,14 +6,14 @@ from numbers import Integral
 
 import numpy as np
 
+from springcut.classes.features import Looks
+from springcut.classes.leaves import Patches
+from springcut.classes.linkage import link_clusters
+from springcut.classes.units import Units
 from springcut.core.arrays import Floats, Ints
 from springcut.core.threads import serial_blas
-from springcut.cuts.linkage import link_clusters
 from springcut.features.kmeans import Clusters, kmeans, nearest_centres
-from springcut.features.looks import Looks
-from springcut.features.units import Units
-from springcut.graph.patches import Patches
-from springcut.graph.regions import gather_borders
+from springcut.regions.graph import gather_borders
 
 MOST_CLASSES = 255
 

@@ -15,7 +15,7 @@ from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
 from springcut.core.scene import resize
 from springcut.core.threads import serial_blas
-from springcut.features.convolution import filter_layer
+from springcut.learned.convolution import filter_layer
 
 WIDTHS = (16, 32, 48, 64, 64)  # Filters at each scale, finest first.
 DEPTHS = (1, 2, 2, 2, 2)  # Residual layers at each scale on the way down.

@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from springcut.core.arrays import Array, Bools, Floats, Ints
-from springcut.core.labels import connected_regions, linked_groups
-from springcut.features.network import STRIDE, Responses
-from springcut.graph.regions import (
+from springcut.core.grid import Grid, Window, padded, rims, whole, within
+from springcut.learned.agglomeration import Agglomeration, Judge
+from springcut.learned.network import STRIDE, Responses
+from springcut.regions.chunked import ChunkedLabels, Packed
+from springcut.regions.graph import (
     COL,
     ROW,
     RegionGraph,
@@ -23,17 +25,7 @@ from springcut.graph.regions import (
     gather_borders,
     region_graph,
 )
-from springcut.hierarchy.agglomerate import Agglomeration, Judge
-from springcut.methods.patchwork import (
-    Grid,
-    Packed,
-    Patchwork,
-    Window,
-    padded,
-    rims,
-    whole,
-    within,
-)
+from springcut.regions.labels import connected_regions, linked_groups
 
 TILE_SIZE = 512
 _HALO = 96  # Beyond this, the filters hardly respond. A multiple of STRIDE.
@@ -114,9 +106,9 @@ class Tiling:
 
     def join(
         self, pieces: Sequence[Piece], judge: Judge
-    ) -> tuple[Patchwork, RegionGraph]:
+    ) -> tuple[ChunkedLabels, RegionGraph]:
         """Return the leaves of the whole image, numbered from 1, and their graph."""
-        leaves = Patchwork.numbered(self.grid, [piece.leaves for piece in pieces])
+        leaves = ChunkedLabels.numbered(self.grid, [piece.leaves for piece in pieces])
         names = [patch.names for patch in leaves.patches]
         sides = [
             [rim._replace(labels=table[rim.labels]) for rim in piece.rims]

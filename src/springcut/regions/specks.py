@@ -3,8 +3,8 @@
 import numpy as np
 
 from springcut.core.arrays import Ints
-from springcut.core.labels import connected_regions
-from springcut.hierarchy.enlarge import adopt_strays
+from springcut.regions.labels import connected_regions
+from springcut.regions.upsampling import adopt_strays
 
 
 def without_specks(labels: Ints, min_size: int, keep: Ints | None = None) -> Ints:

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from springcut.core.arrays import Bools, Floats, Ints
-from springcut.core.hierarchy import Hierarchy
 from springcut.core.jit import kernel
-from springcut.core.labels import connected_regions, touching_pairs
 from springcut.core.scene import Scene
 from springcut.core.threads import map_items
+from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import connected_regions, touching_pairs
 
 _TAPS = 4  # Working pixels, each way, that vote on a full pixel.
 _SPREAD = 0.85  # Width of a vote, in working pixels.

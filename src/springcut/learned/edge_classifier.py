@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from springcut.core.arrays import Floats, Ints
-from springcut.graph import regions
-from springcut.graph.regions import RegionGraph, sum_by_group
+from springcut.regions import graph as regions
+from springcut.regions.graph import RegionGraph, sum_by_group
 
 # Beyond the sizes and shapes seen in fitting, more says nothing new.
 _LARGEST_AREA, _LONGEST_BORDER = 100_000, 1500

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
-from springcut.graph.regions import COLOUR, DESCRIPTOR, RegionGraph
+from springcut.regions.graph import COLOUR, DESCRIPTOR, RegionGraph
 
 _N_NEIGHBOURS = 36
 _N_RAYS = 12

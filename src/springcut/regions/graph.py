@@ -8,7 +8,7 @@ import numpy as np
 
 from springcut.core.arrays import Array, Floats, Ints
 from springcut.core.jit import kernel
-from springcut.features.network import DESCRIPTOR_SIZE, Responses
+from springcut.learned.network import DESCRIPTOR_SIZE, Responses
 
 _BINS = 12  # Of each opponent channel's value encoding.
 _BIN_RANGE = np.array([2, 1.6, 1.6], np.float32)

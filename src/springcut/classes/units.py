@@ -70,17 +70,17 @@ def comparable_planes(image: Image, scene: Scene) -> tuple[Floats, Units]:
 
     Constant bands come back, and beyond 16, neighbouring bands are averaged.
     """
-    exposure, samples = scene.exposure, sample_pixels(image, 1024)
+    intensity, samples = scene.intensity, sample_pixels(image, 1024)
     depth = samples.dtype.name if samples.dtype.name in _WHITES else "other"
     n_bands = samples.shape[1]
-    is_grey = len(exposure.bands) == 1 and (samples == samples[:, :1]).all()
-    if is_grey or len(exposure.bands) == n_bands <= _MOST_PLANES:
-        return scene.values, Units(exposure.low, exposure.high, n_bands, depth)
+    is_grey = len(intensity.bands) == 1 and (samples == samples[:, :1]).all()
+    if is_grey or len(intensity.bands) == n_bands <= _MOST_PLANES:
+        return scene.values, Units(intensity.low, intensity.high, n_bands, depth)
     low, high = np.array([samples[0], samples[0]], np.float64)
-    low[exposure.bands], high[exposure.bands] = exposure.low, exposure.high
+    low[intensity.bands], high[intensity.bands] = intensity.low, intensity.high
     n_planes = min(n_bands, _MOST_PLANES)
     member = np.eye(n_planes)[np.arange(n_bands) * n_planes // n_bands]
     mix = member * (high - low)[:, None]
     mix /= np.where(mix.any(axis=0), mix.sum(axis=0), 1)
-    planes = scene.values @ mix[exposure.bands].astype(np.float32)
+    planes = scene.values @ mix[intensity.bands].astype(np.float32)
     return planes, Units(low @ member, high @ member, n_bands, depth)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
-from springcut.core.labels import linked_groups, touching_pairs
+from springcut.regions.labels import linked_groups, touching_pairs
 
 
 @kernel

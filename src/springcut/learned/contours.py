@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from springcut.core.arrays import Floats
-from springcut.core.hierarchy import Hierarchy
+from springcut.regions.hierarchy import Hierarchy
 
 _SOFTENING = 0.6
 _SOFTENED_PEAK = 0.7  # The height that softening leaves to a line one pixel wide.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from springcut.core.arrays import Floats, Ints
-from springcut.core.hierarchy import Hierarchy
 from springcut.core.jit import kernel
-from springcut.graph.regions import RegionGraph
+from springcut.regions.graph import RegionGraph
+from springcut.regions.hierarchy import Hierarchy
 
 Judge = Callable[[RegionGraph], Floats]
 

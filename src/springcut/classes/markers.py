@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 from scipy.spatial import KDTree
 
+from springcut.classes.leaves import Patches
 from springcut.core.arrays import Bools, Floats, Ints
-from springcut.graph.patches import Patches
 
 _REACHES = {0.4: 1, 2: 0.6}  # Looks pooled over this many patches, and their weight.
 _FLOOD_REACH = 20  # Patches that an id runs across, if no boundary stops it,

@@ -1,15 +1,14 @@
-"""Grids of windows, and label images that are held one compressed window at a time."""
+"""Windows of an image, and grids of them."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import TypeAlias, TypeVar
 
-import imagecodecs
 import numpy as np
 
-from springcut.core.arrays import Array, Ints
+from springcut.core.arrays import Array
 
 Window: TypeAlias = tuple[slice, slice]
 Line = TypeVar("Line")
@@ -109,77 +108,3 @@ class Grid:
             ):
                 if exists and first and (second := lines[other]):
                     yield first[side], second[side - 1]
-
-
-@dataclass(frozen=True, eq=False)
-class Packed:
-    """The labels of one window: small compressed numbers, and what each stands for."""
-
-    data: bytes
-    dtype: str
-    names: Ints
-
-    @classmethod
-    def of(cls, labels: Ints) -> "Packed":
-        """Compress labels that are numbered from 0 without many gaps."""
-        most = int(labels.max())
-        small = np.ascontiguousarray(labels, np.min_scalar_type(most))
-        data = imagecodecs.zstd_encode(small.tobytes(), level=1)
-        # The copy lets go of the encoder's buffer, which is as large as the labels.
-        return cls(bytes(memoryview(data)), small.dtype.str, np.arange(most + 1))
-
-    def renamed(self, table: Ints) -> "Packed":
-        """Return these with each label i replaced by `table[i]`."""
-        return replace(self, names=table[self.names].astype(np.int32))
-
-    def read(self, shape: tuple[int, int], index: Window) -> Ints:
-        """Return part of the labels, given the shape of them all."""
-        small = np.frombuffer(imagecodecs.zstd_decode(self.data), self.dtype)
-        return self.names[small.reshape(shape)[index]]
-
-
-@dataclass(frozen=True, eq=False)
-class Patchwork:
-    """A label image of any size, in a few hundredths of a byte for each pixel."""
-
-    grid: Grid
-    patches: Sequence[Packed]
-
-    @classmethod
-    def numbered(cls, grid: Grid, patches: Sequence[Packed]) -> "Patchwork":
-        """Number on through patches that each count from 1; 0 stays."""
-        count, renamed = 0, []
-        for patch in patches:
-            table = np.append(0, count + np.arange(1, patch.names.max() + 1))
-            renamed.append(patch.renamed(table))
-            count += len(table) - 1
-        return cls(grid, renamed)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """Height and width."""
-        return self.grid.rows[-1], self.grid.cols[-1]
-
-    @property
-    def highest(self) -> int:
-        """The highest label."""
-        return max(int(patch.names.max()) for patch in self.patches)
-
-    def renamed(self, table: Ints) -> "Patchwork":
-        """Return the image with each label i replaced by `table[i]`."""
-        return Patchwork(self.grid, [patch.renamed(table) for patch in self.patches])
-
-    def around(self, window: Window) -> "Patchwork":
-        """Return only the patches that reading this window needs."""
-        grid, (rows, cols) = self.grid.around(window)
-        numbers = np.add.outer(np.r_[rows] * (len(self.grid.cols) - 1), np.r_[cols])
-        return Patchwork(grid, [self.patches[number] for number in numbers.flat])
-
-    def read(self, window: Window | None = None) -> Ints:
-        """Return the labels in a window of explicit bounds, or all of them."""
-        window = window or whole(self.shape)
-        near, labels = self.around(window), np.empty(shape_of(window), np.int32)
-        for place, patch in zip(near.grid.windows, near.patches, strict=True):
-            part = patch.read(shape_of(place), within(window, place))
-            labels[within(place, window)] = part
-        return labels

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from springcut.core.arrays import Floats
 from springcut.cuts.intergroup import mode_amplitudes
-from springcut.graph import regions
-from springcut.graph.links import region_links
-from springcut.graph.regions import RegionGraph
+from springcut.learned.affinities import region_links
+from springcut.regions import graph as regions
+from springcut.regions.graph import RegionGraph
 from springcut.spectral import normal_modes
 
 _N_MODES = 12

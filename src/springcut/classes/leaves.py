@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import splu
 
+from springcut.classes.features import N_OCTAVES, Looks, look_sums
+from springcut.classes.units import Units
 from springcut.core.arrays import Floats, Ints
-from springcut.core.hierarchy import Hierarchy
-from springcut.features.looks import N_OCTAVES, Looks, look_sums
-from springcut.features.units import Units
-from springcut.graph.regions import gather_borders
+from springcut.regions.graph import gather_borders
+from springcut.regions.hierarchy import Hierarchy
 
 _STIFFNESS = 6  # A sure boundary, or one that the default cut keeps, costs this many e.
 _WEAKEST = 1e-4

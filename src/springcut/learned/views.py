@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from springcut.core.arrays import Floats
 from springcut.core.scene import Scene
-from springcut.features.bands import BandMix
-from springcut.features.fine_texture import fine_bands, hides_texture
+from springcut.learned.bands import BandMix
+from springcut.learned.fine_texture import fine_bands, hides_texture
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Classes of like pixels, learned from strokes or found by clustering."""

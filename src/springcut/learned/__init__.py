@@ -1,0 +1,1 @@
+"""The trained methods: network, watershed, edge classifier and agglomeration."""

@@ -1,0 +1,1 @@
+"""The region graph, its hierarchy, and what is measured on regions."""
