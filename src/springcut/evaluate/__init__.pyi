@@ -1,8 +1,14 @@
 from .files import Evaluation as Evaluation
+from .files import score_class_files as score_class_files
 from .files import score_files as score_files
+from .files import score_object_files as score_object_files
 from .matlab import read_bsds_prediction as read_bsds_prediction
 from .matlab import read_bsds_truths as read_bsds_truths
 from .plot import plot_precision_recall as plot_precision_recall
+from .pooled import ClassScores as ClassScores
+from .pooled import ObjectScores as ObjectScores
+from .pooled import score_classes as score_classes
+from .pooled import score_objects as score_objects
 from .score import ImageScore as ImageScore
 from .score import score_image as score_image
 from .summary import Summary as Summary

@@ -1,6 +1,6 @@
 """Scores of predictions and truth that are kept in files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from threading import Lock
@@ -14,6 +14,13 @@ from springcut.core.threads import map_items
 from springcut.evaluate.kinds import is_plain_picture, plain_picture_kind
 from springcut.evaluate.matlab import read_bsds_prediction, read_bsds_truths
 from springcut.evaluate.pairing import KINDS, Pair, pair_files, role_of
+from springcut.evaluate.pooled import (
+    IOU_THRESHOLDS,
+    ClassScores,
+    ObjectScores,
+    score_class_pairs,
+    score_object_pairs,
+)
 from springcut.evaluate.score import ImageScore, score_image
 from springcut.evaluate.summary import Summary, summarise
 from springcut.evaluate.sweep import N_THRESHOLDS, Prediction, Thresholds, as_thresholds
@@ -90,6 +97,46 @@ def score_files(
     scores = map_items(score, pairs)
     _check_same_thresholds(pairs, scores)
     return Evaluation(summarise(scores), pairs, scores)
+
+
+def score_object_files(
+    predictions: PathLike, truth: PathLike, *, ignore: int | str | None = None
+) -> ObjectScores:
+    """Return `score_objects` of label files. The arguments are `score_files`'s."""
+    images = _label_pairs(predictions, truth, ignore)
+    return score_object_pairs(images, IOU_THRESHOLDS, int(_IGNORED))
+
+
+def score_class_files(
+    predictions: PathLike, truth: PathLike, *, ignore: int | str | None = None
+) -> ClassScores:
+    """Return `score_classes` of label files; a colour's id is 0xRRGGBB."""
+    images = _label_pairs(predictions, truth, ignore)
+    return score_class_pairs(images, int(_IGNORED))
+
+
+def _label_pairs(
+    predictions: PathLike, truth: PathLike, ignore: int | str | None
+) -> Iterator[tuple[Ints, Ints]]:
+    for pair in pair_files(Path(predictions), Path(truth), "labels"):
+        labels = _with_colour_ids(pair.prediction, read_labels(pair.prediction))
+        for path in pair.truths:
+            for true in _read_truths(path, ignore):
+                if true.shape != labels.shape:
+                    raise ValueError(
+                        f"sizes differ: {pair.prediction} has shape {labels.shape} "
+                        f"and {path} {true.shape}"
+                    )
+                yield labels, _with_colour_ids(path, true)
+
+
+def _with_colour_ids(path: Path, labels: Ints) -> Ints:
+    """Give a colour one id in all files, whichever other colours each holds."""
+    if labels.ndim > 2 or path.suffix.lower() == ".mat" or not _is_colour_coded(path):
+        return labels
+    bands = read_raster(path).bands[..., :3].astype(np.int64)
+    ids = bands @ 256 ** np.arange(bands.shape[2])[::-1]
+    return np.where(labels > 0, ids, labels)
 
 
 def _score_pair(

@@ -11,6 +11,20 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from springcut.core.arrays import Array, Floats, Ints
 
 
+def shared_runs(
+    labels: Array, truth: Array, ignore: int | None
+) -> tuple[Array, Array, Ints]:
+    """Return the label, truth and length of each run of pixels equal in both."""
+    labels, truth = labels.ravel(), truth.ravel()
+    changes = (labels[1:] != labels[:-1]) | (truth[1:] != truth[:-1])
+    starts = np.flatnonzero(np.append(True, changes))
+    lengths = np.diff(starts, append=len(truth))
+    if ignore is not None:
+        counted = truth[starts] != ignore
+        starts, lengths = starts[counted], lengths[counted]
+    return labels[starts], truth[starts], lengths
+
+
 @dataclass(frozen=True, eq=False)
 class Overlap:
     """The non-zero cells of a table of segments by true regions.
@@ -29,22 +43,12 @@ class Overlap:
         cls, segments: Ints, truths: Sequence[Array], ignore: int | None
     ) -> "Overlap":
         """Count the overlaps of `segments`, small numbers from 0, with each truth."""
-        segments = segments.ravel()
-        changes = segments[1:] != segments[:-1]
         cells = []
         owner: list[int] = []
-        for index, truth in enumerate(map(np.ravel, truths)):
-            # Runs of equal pixels are far fewer than pixels.
-            starts = np.flatnonzero(
-                np.append(True, changes | (truth[1:] != truth[:-1]))
-            )
-            lengths = np.diff(starts, append=len(truth))
-            if ignore is not None:
-                counted = truth[starts] != ignore
-                starts, lengths = starts[counted], lengths[counted]
-            names = np.unique(truth[starts])
-            regions = np.searchsorted(names, truth[starts]) + len(owner)
-            cells.append((segments[starts], regions, lengths))
+        for index, truth in enumerate(truths):
+            segment, true, lengths = shared_runs(segments, truth, ignore)
+            names = np.unique(true)
+            cells.append((segment, np.searchsorted(names, true) + len(owner), lengths))
             owner += [index] * len(names)
         segment, region, count = map(np.concatenate, zip(*cells, strict=True))
         return cls(segment, region, count, np.array(owner))._summed()
