@@ -18,7 +18,7 @@ from springcut.graph.completion import _ray, complete_areas
 from springcut.learned.convolution import filter_layer
 from springcut.methods import Points
 from springcut.spectral.blocks import empty_block
-from springcut.spectral.level import make_level, net_force
+from springcut.spectral.level import make_level, residual
 from springcut.spectral.weights import read_weights
 
 
@@ -42,8 +42,8 @@ def block_product(width=24):
     level = make_level(rows, 1 / degree, degree, np.dtype(np.float32))
     block, out = (empty_block(level.size, width, level.dtype) for _ in range(2))
     block[:] = np.random.default_rng(0).random(block.shape)
-    n_bytes = sum(array.nbytes for array in (*level.springs, block, out))
-    spent = seconds(lambda: net_force(level, block, 0.0, out))
+    n_bytes = sum(array.nbytes for array in (*level.affinities, block, out))
+    spent = seconds(lambda: residual(level, block, 0.0, out))
     return spent, n_bytes, 3 * width * rows.data.size
 
 

@@ -111,9 +111,9 @@ def test_pieces_are_small_connected_and_cross_no_edge(min_area):
     truth = (np.hypot(rows - 20, cols - 25) < 12) + 2 * (cols == 45)
     image = truth / 2 + np.random.default_rng(0).normal(0, 0.01, truth.shape)
     valid = rows > 2
-    pieces = graph.small_pieces(image, valid, min_area)
-    np.testing.assert_array_equal(pieces > 0, valid)
-    np.testing.assert_array_equal(pieces, connected_regions(pieces))
-    areas = np.bincount(pieces[valid])[1:]
+    superpixels = graph.ward_superpixels(image, valid, min_area)
+    np.testing.assert_array_equal(superpixels > 0, valid)
+    np.testing.assert_array_equal(superpixels, connected_regions(superpixels))
+    areas = np.bincount(superpixels[valid])[1:]
     assert min_area <= areas.min() <= areas.mean() < 2.5 * min_area
-    assert len(np.unique((3 * pieces + truth)[valid])) == pieces.max()
+    assert len(np.unique((3 * superpixels + truth)[valid])) == superpixels.max()

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from springcut.spectral.blocks import apply, column_dots, inner_products, recombine
 from springcut.spectral.coarsening import coarsen
-from springcut.spectral.level import make_level, net_force, sweep
+from springcut.spectral.level import make_level, residual, sweep
 from springcut.spectral.weights import read_weights
 
 WIDTH = 48
@@ -39,40 +39,40 @@ def blocks(graph):
     return list(np.random.default_rng(1).normal(size=(3, graph.shape[0], WIDTH)))
 
 
-def test_net_force(graph, operator, blocks):
-    block, force, out = blocks
+def test_residual(graph, operator, blocks):
+    block, rhs, out = blocks
     gains = np.linspace(0, 1, WIDTH)
-    net_force(level_of(graph), block, gains, out, force)
-    assert_allclose(out, force + block * gains - operator @ block, atol=1e-13)
+    residual(level_of(graph), block, gains, out, rhs)
+    assert_allclose(out, rhs + block * gains - operator @ block, atol=1e-13)
 
 
 @pytest.mark.parametrize(("backward", "triangle"), [(False, np.tril), (True, np.triu)])
 def test_sweep_is_gauss_seidel(graph, operator, blocks, backward, triangle):
-    old, force, new = blocks
+    old, rhs, new = blocks
     shifted = operator + 0.1 * np.eye(len(old))
-    sweep(level_of(graph), 0.1, force, old, new, backward=backward)
-    change = np.linalg.solve(triangle(shifted), force - shifted @ old)
+    sweep(level_of(graph), 0.1, rhs, old, new, backward=backward)
+    change = np.linalg.solve(triangle(shifted), rhs - shifted @ old)
     assert_allclose(new, old + change, atol=1e-12)
 
 
 def test_coarse_level_is_the_galerkin_product(graph, operator):
     level = level_of(graph)
     coarse, transfer = coarsen(level, n_kept=4)
-    up, down = as_dense(transfer.interpolate), as_dense(transfer.average)
+    up, down = as_dense(transfer.prolong), as_dense(transfer.restrict)
 
     assert coarse.size < level.size / 3
     assert up.min() >= 0
     assert_allclose(up.sum(axis=1), 1)
     assert_allclose(coarse.mass, level.mass @ up)
     assert_allclose(down, up.T * level.mass / coarse.mass[:, None], atol=1e-15)
-    coarse_operator = np.diag(coarse.diagonal) - as_dense(coarse.springs)
+    coarse_operator = np.diag(coarse.diagonal) - as_dense(coarse.affinities)
     assert_allclose(coarse_operator, down @ operator @ up, atol=1e-14)
 
 
 def test_coarsening_does_not_fill_an_expander_in():
     level = level_of(zoo.expander(5000, np.random.default_rng(0)))
     coarse, _ = coarsen(level, n_kept=4)
-    assert coarse.springs.data.size < 2 * level.springs.data.size
+    assert coarse.affinities.data.size < 2 * level.affinities.data.size
 
 
 def test_apply(graph, blocks):

@@ -1,4 +1,4 @@
-"""The inter-group distance: how far a spring stretches as its graph vibrates."""
+"""The inter-group distance: the L1 distance between nodes in the spectral embedding."""
 
 import numpy as np
 from scipy import sparse
@@ -6,18 +6,19 @@ from scipy import sparse
 from springcut.core.arrays import Bools, Floats, Ints
 from springcut.spectral import Modes
 
-# A part with no springs to the rest has eigenvalue 0, and would swing without bound.
+# A component has eigenvalue 0, and would lie infinitely far from the rest.
 _LEAST_EIGENVALUE = 1e-7
+# Damped Jacobi sweeps, each of which reaches one pixel: enough to cross a superpixel.
 _SWEEPS, _DAMPING = 6, 0.8
 
 
 def mode_amplitudes(modes: Modes) -> Floats:
-    """Return each node's swing in each mode, v_k / √λ_k, as (N, K).
+    """Return the (N, K) spectral embedding: each node's v_k / √λ_k in each mode.
 
-    This gives every mode the same energy. A mode that moves all nodes alike gets 0.
+    This gives every mode the same energy. A mode that is constant gets 0.
     """
-    moves = np.ptp(modes.vectors, axis=0) > 1e-4 * np.abs(modes.vectors).max(axis=0)
-    gains = moves / np.sqrt(np.maximum(modes.values, _LEAST_EIGENVALUE))
+    varies = np.ptp(modes.vectors, axis=0) > 1e-4 * np.abs(modes.vectors).max(axis=0)
+    gains = varies / np.sqrt(np.maximum(modes.values, _LEAST_EIGENVALUE))
     return modes.vectors * gains.astype(modes.vectors.dtype)
 
 
@@ -26,8 +27,8 @@ def intergroup_distance(modes: Modes, pairs: Ints) -> Floats:
 
     Equation 4 of Belongie and Malik. Zero eigenvalues give large, finite distances.
     """
-    swings = mode_amplitudes(modes)
-    return np.abs(swings[pairs[:, 0]] - swings[pairs[:, 1]]).sum(axis=1)
+    embedding = mode_amplitudes(modes)
+    return np.abs(embedding[pairs[:, 0]] - embedding[pairs[:, 1]]).sum(axis=1)
 
 
 def intergroup_map(modes: Modes, valid: Bools) -> Floats:
@@ -46,13 +47,15 @@ def intergroup_map(modes: Modes, valid: Bools) -> Floats:
     return (total / count.clip(1)).astype(np.float32).reshape(valid.shape)
 
 
-def modes_on_pixels(modes: Modes, pieces: Ints, weights: sparse.csr_array) -> Modes:
-    """Carry modes from the (H, W) `pieces`, numbered from 1, to their pixels.
+def modes_on_pixels(
+    modes: Modes, superpixels: Ints, weights: sparse.csr_array
+) -> Modes:
+    """Carry modes from the (H, W) `superpixels`, numbered from 1, to their pixels.
 
-    A few sweeps that pull each pixel towards its neighbours under the (H·W, H·W)
-    `weights` iron out the steps between pieces, except across slack springs.
+    A few Jacobi sweeps under the (H·W, H·W) `weights` smooth the steps between
+    superpixels, except where the affinities across them are low.
     """
-    vectors = modes.vectors.astype(np.float32)[pieces.ravel() - 1]
+    vectors = modes.vectors.astype(np.float32)[superpixels.ravel() - 1]
     degree = weights.sum(axis=1)[:, None]
     pull = np.divide(_DAMPING, degree, out=np.zeros_like(degree), where=degree > 0)
     for _ in range(_SWEEPS):

@@ -6,14 +6,14 @@ from springcut.core.arrays import Ints
 from springcut.features.kmeans import kmeans
 from springcut.spectral import Modes
 
-_N_STARTS = 5
+_N_STARTS = 5  # One start may put two centres in one cluster.
 
 
 def kway_cut(modes: Modes, n_parts: int, *, rng: int = 0) -> Ints:
-    """Group nodes that swing in the same direction in the first `n_parts` modes.
+    """Run k-means on the unit-length rows of the first `n_parts` modes.
 
     Returns each node's part, from 1. Parts need not be connected in an image, and
-    nodes that move as one are never parted, so there may be fewer than asked for.
+    nodes with equal rows are never parted, so there may be fewer than asked for.
 
     Examples
     --------
@@ -27,9 +27,9 @@ def kway_cut(modes: Modes, n_parts: int, *, rng: int = 0) -> Ints:
         raise ValueError(
             f"n_parts must be from 1 to the number of modes, {n_modes}, got {n_parts}"
         )
-    swings = modes.vectors[:, :n_parts]
-    lengths = np.linalg.norm(swings, axis=1, keepdims=True)
-    directions = swings / np.where(lengths > 0, lengths, 1)
+    embedding = modes.vectors[:, :n_parts]
+    lengths = np.linalg.norm(embedding, axis=1, keepdims=True)
+    directions = embedding / np.where(lengths > 0, lengths, 1)
     labels = kmeans(directions, n_parts, n_starts=_N_STARTS, rng=rng).labels
     first_nodes = np.unique(labels, return_index=True)[1]
     return first_nodes.argsort().argsort()[labels] + 1

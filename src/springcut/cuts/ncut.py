@@ -12,7 +12,7 @@ def ncut_cost(weights: Any, labels: Ints) -> float:
     """Return the sum over groups A of cut(A, V − A) / assoc(A, V).
 
     `weights` is a symmetric (N, N) matrix and `labels` has N entries, in any shape.
-    For two groups this is the papers' NCut. A group with no links adds nothing.
+    For two groups this is the usual NCut. A group with no links adds nothing.
     """
     links = sparse.coo_array(weights)
     groups = np.unique(np.ravel(labels), return_inverse=True)[1]

@@ -1,4 +1,8 @@
-"""Recursive two-way cuts, as in either paper."""
+"""Recursive two-way normalized cuts.
+
+They follow Belongie and Malik's "Finding Boundaries in Natural Images", or the report
+"Image segmentation based on the normalized cut framework".
+"""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -14,7 +18,7 @@ from springcut.spectral import Modes, normal_modes
 
 Thresholds = Literal["spaced", "central"]
 
-_N_SPACED = 10
+_N_SPACED = 10  # Belongie and Malik, section 5.1.
 
 
 def second_mode(weights: sparse.csr_array) -> Floats:
@@ -85,9 +89,9 @@ def recursive_cut(
             cost, side = _best_split(part, vector, areas[nodes], thresholds)
             if cost <= max_ncut:
                 for half in (np.flatnonzero(side), np.flatnonzero(~side)):
-                    pieces = _connected_parts(part[half][:, half], nodes[half])
+                    components = _connected_parts(part[half][:, half], nodes[half])
                     # The same mode may hold another cut, so the halves start with it.
-                    waiting += [(*piece, index) for piece in pieces]
+                    waiting += [(*component, index) for component in components]
                 break
     return np.unique(labels, return_inverse=True)[1].astype(np.int32) + 1
 

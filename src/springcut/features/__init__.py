@@ -1,4 +1,8 @@
-"""Pixels to per-pixel cues."""
+"""The per-pixel features of two papers.
+
+They are Belongie and Malik's "Finding Boundaries in Natural Images" and the report
+"Image segmentation based on the normalized cut framework".
+"""
 
 import lazy_loader
 

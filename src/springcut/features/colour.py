@@ -22,8 +22,8 @@ _TO_XYZ = np.array(
     np.float32,
 )
 _TO_LAB = np.array([[0, 1.16, 0], [5, -5, 0], [0, 2, -2]], np.float32)
-_TABLE_STEPS = 4095
-_SAMPLE_PIXELS = 2**15
+_TABLE_STEPS = 4095  # Twelve bits: finer than any visible step.
+_SAMPLE_PIXELS = 2**15  # Ample for the covariance of a few dozen bands.
 
 
 def grey(scene: Scene) -> Floats:
@@ -40,7 +40,7 @@ def lab(scene: Scene) -> Floats:
     what the bands add to it (zero for a single band).
     """
     if not scene.is_colour:
-        return np.dstack([grey(scene), _main_departures(scene)])
+        return np.dstack([grey(scene), _principal_components(scene)])
     steps = np.linspace(0, 1, _TABLE_STEPS + 1, dtype=np.float32)
     linear = np.where(steps > 0.04045, ((steps + 0.055) / 1.055) ** 2.4, steps / 12.92)
     light = linear.take((scene.values * _TABLE_STEPS + 0.5).astype(np.int32))
@@ -88,7 +88,7 @@ def value_encoding(values: Floats, n_bins: int = 10) -> Floats:
     return np.exp(-np.minimum(squares, 20))
 
 
-def _main_departures(scene: Scene) -> Floats:
+def _principal_components(scene: Scene) -> Floats:
     """Return the two principal components of the bands less their mean."""
     n_bands = scene.values.shape[2]
     if n_bands == 1:

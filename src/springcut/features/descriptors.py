@@ -8,7 +8,7 @@ from springcut.features.colour import grey, lab, value_encoding
 from springcut.features.filters import filter_responses, point_filters
 
 N_FILTERS = 14
-_INTENSITY_PEAK = 0.1  # The paper's C.
+_INTENSITY_PEAK = 0.1  # Belongie and Malik's C.
 
 
 def point_descriptors(scene: Scene, *, colour: bool = True) -> Floats:

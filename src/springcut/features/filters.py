@@ -1,4 +1,4 @@
-"""The two papers' filter banks, and their responses to an image."""
+"""The filter banks of point descriptors and of textons, and their responses."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,6 +7,7 @@ from springcut.core.arrays import Floats
 from springcut.core.threads import map_blocks, serial_blas
 
 _POINT_SIZE, _TEXTON_SIZE = 13, 15
+# Three scales, from just above the sampling limit to what a 15-pixel kernel can hold.
 _GABOR_WAVELENGTHS = (3.0, 5.0, 8.0)
 _BLOCK_PIXELS = 2048
 
@@ -15,7 +16,7 @@ def point_filters() -> Floats:
     """Return the (14, 13, 13) bank of Belongie and Malik's figure 1.
 
     In order: DOG2, DOG1, six DOOG1 (edges) and six DOOG2 (bars) at 15°, 45°, … 165°.
-    Each has zero mean and unit L1 norm. The paper gives no widths: σ is 1.5 for the
+    Each has zero mean and unit L1 norm. They give no widths: σ is 1.5 for the
     round kernels, and 1 by 3 for the oriented ones.
     """
 
@@ -60,12 +61,12 @@ def filter_responses(plane: Floats, filters: Floats) -> Floats:
     height, width = plane.shape
     size = filters.shape[1]
     padded = np.pad(np.asarray(plane, np.float32), size // 2, mode="symmetric")
-    patches = sliding_window_view(padded, (size, size))
+    windows = sliding_window_view(padded, (size, size))
     taps = np.asarray(filters[:, ::-1, ::-1], np.float32).reshape(-1, size**2).T
     responses = np.empty((height, width, len(filters)), np.float32)
 
     def convolve(start: int, stop: int) -> None:
-        found = patches[start:stop].reshape(-1, size**2) @ taps
+        found = windows[start:stop].reshape(-1, size**2) @ taps
         responses[start:stop] = found.reshape(stop - start, width, -1)
 
     with serial_blas:

@@ -8,9 +8,10 @@ from scipy import sparse
 from springcut.core.arrays import Floats, Ints
 from springcut.core.threads import map_blocks, serial_blas
 
-_MAX_ROUNDS = 30
-_SETTLED = 2e-3  # Stop when a round lowers the error by less than this share.
-_SEED_TRIALS = 4
+# Lloyd's iteration has a long tail in which few samples move. It stops after so many
+# rounds, or when one lowers the error by less than this share.
+_MAX_ROUNDS, _CONVERGED = 30, 2e-3
+_SEED_TRIALS = 4  # scikit-learn's 2 + ln K, for the usual K.
 _BLOCK = 8192
 
 
@@ -65,7 +66,7 @@ def kmeans(
     samples = samples - origin  # Dot products lose least precision about the mean.
     with serial_blas:
         runs = [
-            _settle(samples, shares, _seeds(samples, shares, n_clusters, generator))
+            _lloyd(samples, shares, _seeds(samples, shares, n_clusters, generator))
             for _ in range(n_starts)
         ]
     best = min(runs, key=lambda run: run.error)
@@ -110,7 +111,7 @@ def _seeds(
     return np.array(seeds)
 
 
-def _settle(samples: Floats, shares: Floats, centres: Floats) -> Clusters:
+def _lloyd(samples: Floats, shares: Floats, centres: Floats) -> Clusters:
     """Alternate between assigning samples and averaging them."""
     error = np.inf
     columns = np.arange(len(samples) + 1)
@@ -121,7 +122,7 @@ def _settle(samples: Floats, shares: Floats, centres: Floats) -> Clusters:
         parts = (shares / np.bincount(labels, shares)[labels]).astype(np.float32)
         centres = sparse.csc_array((parts, labels, columns)) @ samples
         previous, error = error, float(gaps @ shares)
-        if error >= previous * (1 - _SETTLED):
+        if error >= previous * (1 - _CONVERGED):
             break
     error = float(_squared_lengths(samples - centres[labels]) @ shares)
     return Clusters(centres, labels, error)

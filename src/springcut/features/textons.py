@@ -9,10 +9,11 @@ from springcut.features.filters import filter_responses, texton_filters
 from springcut.features.kmeans import Clusters, kmeans, nearest_centres
 from springcut.features.windows import window_mean
 
-_SAMPLE_PIXELS = 4096
+_SAMPLE_PIXELS = 4096  # Over a hundred for each of 32 textons.
 _GAUSSIAN = 60  # Its place in the bank.
-_WEBER = 0.03  # Responses longer than this are compressed.
 _COUNTS = (1, 2, 4, 8, 16, 32)
+# The rest were chosen on BSDS500 train and on generated mosaics.
+_WEBER = 0.03  # Responses longer than this are compressed, as by Weber's law.
 _TIGHT = 0.01  # The share of the responses' variance that may stay inside clusters.
 _INVISIBLE = 0.004  # Clusters with this variance are tight in any image.
 _APART = 0.25  # The least squared gap between centres, over the variance inside.

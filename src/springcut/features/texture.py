@@ -7,9 +7,10 @@ from springcut.core.arrays import Floats
 from springcut.core.scene import Scene
 from springcut.features.windows import window_mean
 
+# These were chosen on BSDS500 train and on generated mosaics.
 _EDGE_STEP = 0.03  # A change between neighbours that counts as an edge.
 _HIGH_DEVIATION = 0.04  # Colours that vary by this much may be a texture.
-_LEAST_WINDOW = 13
+_LEAST_WINDOW = 13  # The side of a point filter.
 _EDGE_WIDTH = 6  # The widest blur of an edge that is still no texture.
 
 
@@ -18,7 +19,7 @@ def texture_amount(scene: Scene, grain: int = 1) -> Floats:
 
     It is the product of the density of edges and the variance of colour around a
     pixel, each capped at 1. A lone edge raises both, but only in a band as wide as
-    the window, so such bands are worn away. The window is two thirds of `grain`, the
+    the window, so such bands are eroded. The window is two thirds of `grain`, the
     side of the coarsest texture's sample, and at least 13 pixels.
     """
     window = max(_LEAST_WINDOW, grain * 2 // 3 | 1)

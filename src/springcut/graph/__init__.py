@@ -1,4 +1,4 @@
-"""Cues to affinities."""
+"""Features to affinities between pixels."""
 
 import lazy_loader
 

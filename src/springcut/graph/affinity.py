@@ -1,4 +1,4 @@
-"""Weights that fall with the distance between two pixels' features."""
+"""Affinities that fall with the distance between two pixels' features."""
 
 from dataclasses import replace
 from typing import Literal
@@ -15,7 +15,7 @@ Metric = Literal["euclidean", "chi2"]
 _UNLINKED = -1.0
 _LARGEST_EXPONENT = 50  # Weights stay clear of zero and of slow, subnormal numbers.
 _SMALLEST_SCALE = 1e-5  # Differences below one 8-bit step are never a boundary.
-_BLOCK_LINKS = 2**17
+_BLOCK_LINKS = 2**17  # A block stays in cache.
 
 
 @kernel
@@ -56,7 +56,7 @@ def feature_similarity(
     """Return exp(−distance / scale) between pixels less than `radius` apart.
 
     This is equation 3 of Belongie and Malik (with a scale of 2), and equation 3.2
-    of the report.
+    of the report "Image segmentation based on the normalized cut framework".
 
     Parameters
     ----------
@@ -102,8 +102,8 @@ def feature_similarity(
 def with_spatial_similarity(stencil: Stencil, scale: float) -> Stencil:
     """Multiply each weight by exp(−length² / scale): the report's equation 3.3."""
     exponents = np.square(stencil.offsets).sum(axis=1) / scale
-    nearness = np.exp(-exponents.clip(max=_LARGEST_EXPONENT / 2)).astype(np.float32)
-    weights, capacity = stencil.weights * nearness, stencil.capacity * nearness
+    spatial = np.exp(-exponents.clip(max=_LARGEST_EXPONENT / 2)).astype(np.float32)
+    weights, capacity = stencil.weights * spatial, stencil.capacity * spatial
     return Stencil(stencil.offsets, weights, capacity)
 
 
@@ -114,13 +114,13 @@ def mix_similarities(plain: Stencil, textured: Stencil, amount: Floats) -> Stenc
     """
     reach = int(np.abs(plain.offsets).max(initial=0))
     padded = np.pad(amount.astype(np.float32), reach)
-    patches = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach + 1,) * 2)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (2 * reach + 1,) * 2)
     weights = np.empty_like(plain.weights)
 
     def mix(start: int, stop: int) -> None:
         rows = slice(start, stop)
         alpha = (
-            patches[rows, :, *(plain.offsets + reach).T] + amount[rows, :, None]
+            windows[rows, :, *(plain.offsets + reach).T] + amount[rows, :, None]
         ) / 2
         weights[rows] = (1 - alpha) * plain.weights[rows] + alpha * textured.weights[
             rows

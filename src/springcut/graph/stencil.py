@@ -11,7 +11,7 @@ from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
 from springcut.core.threads import map_blocks
 
-MAX_LINKS = 120_000_000
+MAX_LINKS = 120_000_000  # About 2 GB as a sparse matrix.
 _BLOCK_PIXELS = 4096
 
 

@@ -1,4 +1,4 @@
-"""Small, compact groups of pixels that cross no edge."""
+"""Small, compact superpixels that cross no edge, by Ward's agglomeration."""
 
 import numpy as np
 
@@ -6,7 +6,9 @@ from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.jit import kernel
 from springcut.regions.labels import connected_regions
 
-_COMPACTNESS = 0.03  # The difference in colour that counts as much as a piece's width.
+# The difference in colour that counts as much as a superpixel's width: about that of
+# noise, so that position decides only in plain areas.
+_COMPACTNESS = 0.03
 
 
 @kernel
@@ -47,12 +49,12 @@ def _absorb_small(
         area[group] = 0
 
 
-def small_pieces(colours: Floats, valid: Bools, min_area: int) -> Ints:
-    """Group pixels into connected pieces of `min_area` or a little more.
+def ward_superpixels(colours: Floats, valid: Bools, min_area: int) -> Ints:
+    """Group pixels into connected superpixels of `min_area` or a little more.
 
     `colours` is (H, W, D), about 1 in range. Returns labels from 1, and 0 where not
-    `valid`. Lines one pixel wide keep pieces of their own, and only an island of
-    the mask can be smaller than `min_area`.
+    `valid`. Lines one pixel wide keep superpixels of their own, and only an island
+    of the mask can be smaller than `min_area`.
     """
     positions = np.indices(valid.shape) * _COMPACTNESS / np.sqrt(min_area)
     features = np.dstack([colours, *positions])

@@ -2,7 +2,7 @@
 
 A border's strength is the root of a product of three things:
 
-- how much slacker its springs are than those on either side;
+- how much weaker its affinities are than those on either side;
 - how different the two sides look, shading aside, which makes a texture or a sky
   whole again;
 - the size of the smaller side, which keeps specks away from the top of the tree.
@@ -18,15 +18,17 @@ from springcut.regions.graph import gather_borders, sum_by_group
 from springcut.regions.hierarchy import Hierarchy
 from springcut.regions.labels import touching_pairs
 
-_BROKEN = 1e-4  # Springs with this share of their usual strength are as good as none.
-_LEAST_SLACK = 0.03  # Springs alone never prove that two sides are one.
-_TELLING_SLACK = 20  # Slack this great would prove by itself that they are unlike.
+# These were chosen on BSDS500 train and on generated mosaics. The drop is the logarithm
+# of the ratio between the affinities inside the two sides and those across.
+_BROKEN = 1e-4  # Affinities with this share of their usual value are as good as none.
+_LEAST_DROP = 0.03  # Affinities alone never prove that two sides are one.
+_TELLING_DROP = 20  # A drop this great would prove by itself that they are unlike.
 _MANY_BORDERS = 400  # A round considers the weakest half of more, or else an eighth.
 _INNER_LEVEL = 0.1  # Borders inside the given regions have levels up to this.
 _HALF_STRENGTH = 0.3  # The strength that lies halfway up the remaining levels.
 # Columns of the sums over links, and along borders.
 _WEIGHT, _CAPACITY, _LENGTH = range(3)
-_SPRINGS, _LEAF_GAPS = slice(2), slice(3, None)
+_LINKS, _LEAF_GAPS = slice(2), slice(3, None)
 
 
 class _Regions:
@@ -38,14 +40,14 @@ class _Regions:
         self.area = np.bincount(leaves.ravel()).astype(np.float32)
         self.total_area = self.area[1:].sum()
         pixels = appearance.reshape(leaves.size, -1)
-        self.looks = sum_by_group(pixels, leaves.ravel(), len(self.area))
+        self.features = sum_by_group(pixels, leaves.ravel(), len(self.area))
         self.height = np.zeros(len(self.area))
         self.pairs, length = touching_pairs(leaves)
         graph = links.summed(leaves)
         self.inner = np.stack([np.append(0, sums.diagonal()) for sums in graph], axis=1)
-        springs = [sums[*self.pairs.T - 1] if len(length) else length for sums in graph]
+        across = [sums[*self.pairs.T - 1] if len(length) else length for sums in graph]
         leaf_gaps = self._gaps(self.pairs)[:, :n_colours] * length[:, None]
-        self.borders = np.column_stack([*springs, length, leaf_gaps])
+        self.borders = np.column_stack([*across, length, leaf_gaps])
 
     def strengths(self, chosen: Ints) -> Floats:
         """Return the strength, above 0, of the chosen borders."""
@@ -55,22 +57,22 @@ class _Regions:
         colour_gaps = gaps[:, : beside.shape[1]]
         np.minimum(colour_gaps, beside, out=colour_gaps)
         gap = gaps.sum(axis=1)
-        sides = self.inner[pairs] + borders[:, None, _SPRINGS]
+        sides = self.inner[pairs] + borders[:, None, _LINKS]
         usual = np.mean(sides[..., _WEIGHT] / sides[..., _CAPACITY], axis=1)
         across = borders[:, _WEIGHT] / borders[:, _CAPACITY]
-        slack = np.maximum(-np.log(across / usual + _BROKEN), _LEAST_SLACK)
+        drop = np.maximum(-np.log(across / usual + _BROKEN), _LEAST_DROP)
         size = 4 / np.sum(self.total_area / self.area[pairs], axis=1)
         # Shading can give equal means to the two sides of a clean break.
-        unlike = np.maximum(gap / (1 + gap), (slack / _TELLING_SLACK) ** 2)
-        return np.sqrt(slack * unlike * size)
+        unlike = np.maximum(gap / (1 + gap), (drop / _TELLING_DROP) ** 2)
+        return np.sqrt(drop * unlike * size)
 
     def join(self, chosen: Ints, strengths: Floats) -> None:
         """Remove the chosen borders, no two of which share a region."""
         kept, gone = self.pairs[chosen].T
         below = np.maximum(self.height[kept], self.height[gone])
         self.height[kept] = np.maximum(strengths, below)
-        self.inner[kept] += 2 * self.borders[chosen, _SPRINGS]
-        for sums in (self.area, self.looks, self.inner):
+        self.inner[kept] += 2 * self.borders[chosen, _LINKS]
+        for sums in (self.area, self.features, self.inner):
             sums[kept] += sums[gone]
         self._rename(gone, kept)
 
@@ -93,8 +95,8 @@ class _Regions:
         return np.concatenate(merges), np.concatenate(heights)
 
     def _gaps(self, pairs: Ints) -> Floats:
-        """Return the squared differences between the mean looks of (E, 2) regions."""
-        one, other = self.looks[pairs.T] / self.area[pairs.T, None]
+        """Return squared differences between the mean features of (E, 2) regions."""
+        one, other = self.features[pairs.T] / self.area[pairs.T, None]
         return np.square(one - other)
 
     def _rename(self, old: Ints, new: Ints) -> None:

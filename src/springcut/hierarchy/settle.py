@@ -1,4 +1,4 @@
-"""Move borders that a window has smeared to where the appearance really changes."""
+"""Region competition: move smeared borders to where the appearance really changes."""
 
 import math
 
@@ -13,10 +13,11 @@ from springcut.regions.graph import sum_by_group
 from springcut.regions.labels import connected_regions
 from springcut.regions.upsampling import adopt_strays
 
+# These were chosen on BSDS500 train and on generated mosaics.
 _REACHES = (0.5, 0.5, 0.35, 0.35, 0.2, 0.2, 0.1, 0.05)  # Of each round, in windows.
 _CELL = 1.5  # The spacing of a region's local means, in windows.
 _MOST_MEANS = 30_000  # Many regions make that spacing wider.
-# The least misfit in each view. A blend of two regions can mimic a third, so only
+# The least misfit at each scale. A blend of two regions can mimic a third, so only
 # the pixel itself is ever trusted to fit perfectly.
 _LEAST_MISFITS = (0.1, 0.1, 0.001)
 _SEAM_WIDTH = 11  # About how far the filters spread an edge.
@@ -26,7 +27,7 @@ _BLOCK_PIXELS = 2**14
 
 @kernel
 def _reassign(
-    views: Floats,
+    scales: Floats,
     means: Floats,
     cell: int,
     labels: Ints,
@@ -36,30 +37,30 @@ def _reassign(
 ) -> None:
     """Give each pixel the nearby region with the least product of misfits."""
     height, width = labels.shape
-    rivals = np.empty(9, np.int32)
+    candidates = np.empty(9, np.int32)
     for row in range(start, start + len(moved)):
         for col in range(width):
-            rivals[0], count = labels[row, col], 1
+            candidates[0], count = labels[row, col], 1
             for probe in range(9 if labels[row, col] else 0):
                 r = min(max(row + reach * (probe // 3 - 1), 0), height - 1)
                 c = min(max(col + reach * (probe % 3 - 1), 0), width - 1)
                 is_new = labels[r, c] > 0
                 for index in range(count):
-                    is_new &= labels[r, c] != rivals[index]
+                    is_new &= labels[r, c] != candidates[index]
                 if is_new:
-                    rivals[count] = labels[r, c]
+                    candidates[count] = labels[r, c]
                     count += 1
             least = np.inf
             for index in range(count if count > 1 else 0):
-                mean, cost = means[rivals[index], row // cell, col // cell], 1.0
-                for view in range(len(views)):
-                    misfit = np.float32(_LEAST_MISFITS[view])
+                mean, cost = means[candidates[index], row // cell, col // cell], 1.0
+                for scale in range(len(scales)):
+                    misfit = np.float32(_LEAST_MISFITS[scale])
                     for d in range(len(mean)):
-                        gap = views[view, row, col, d] - mean[d]
+                        gap = scales[scale, row, col, d] - mean[d]
                         misfit += gap * gap
                     cost *= float(misfit)
                 if cost < least:
-                    least, moved[row - start, col] = cost, rivals[index]
+                    least, moved[row - start, col] = cost, candidates[index]
 
 
 def settle_borders(regions: Ints, appearance: Floats, window: int) -> Ints:
@@ -89,28 +90,28 @@ def settle_borders(regions: Ints, appearance: Floats, window: int) -> Ints:
             f"appearance must have shape (H, W, D) with (H, W) = {regions.shape}, "
             f"got {appearance.shape}"
         )
-    views, valid = np.empty((3, *appearance.shape), np.float32), regions > 0
-    views[2] = appearance
+    scales, valid = np.empty((3, *appearance.shape), np.float32), regions > 0
+    scales[2] = appearance
 
     def blur(index: int) -> None:
         side = (window, window // 3 | 1)[index]
         boxed = window_mean(appearance, side, valid)
-        views[index] = window_mean(boxed, side // 2 | 1, valid)
+        scales[index] = window_mean(boxed, side // 2 | 1, valid)
 
     map_items(blur, range(2))
-    labels = _without_seams(connected_regions(regions), views[2], window)
-    crowded = math.sqrt(labels.size * int(labels.max()) / _MOST_MEANS)
-    cell = math.ceil(max(_CELL * window, crowded))
+    labels = _without_seams(connected_regions(regions), scales[2], window)
+    least_cell = math.sqrt(labels.size * int(labels.max()) / _MOST_MEANS)
+    cell = math.ceil(max(_CELL * window, least_cell))
     for reach in _REACHES:
-        labels = _compete(labels, views, cell, max(1, round(reach * window)))
-    return _without_seams(_gather_loose(labels, window**2), views[2], window)
+        labels = _compete(labels, scales, cell, max(1, round(reach * window)))
+    return _without_seams(_absorb_fragments(labels, window**2), scales[2], window)
 
 
-def _compete(labels: Ints, views: Floats, cell: int, reach: int) -> Ints:
-    means, moved = _local_means(labels, views[2], cell), labels.copy()
+def _compete(labels: Ints, scales: Floats, cell: int, reach: int) -> Ints:
+    means, moved = _local_means(labels, scales[2], cell), labels.copy()
 
     def reassign(start: int, stop: int) -> None:
-        _reassign(views, means, cell, labels, reach, start, moved[start:stop])
+        _reassign(scales, means, cell, labels, reach, start, moved[start:stop])
 
     map_blocks(reassign, len(labels), max(1, _BLOCK_PIXELS // labels.shape[1]))
     return moved
@@ -132,8 +133,8 @@ def _local_means(labels: Ints, appearance: Floats, cell: int) -> Floats:
     return near[..., :-1] / near[..., -1:].clip(1)
 
 
-def _gather_loose(labels: Ints, min_area: int) -> Ints:
-    """Lump together what has come loose from regions, and give away small lumps.
+def _absorb_fragments(labels: Ints, min_area: int) -> Ints:
+    """Lump together the fragments of regions, and give away small lumps.
 
     Two regions of one texture may shred each other. The shreds, taken one by one,
     could each go to a third region that they barely touch.
@@ -144,9 +145,9 @@ def _gather_loose(labels: Ints, min_area: int) -> Ints:
     source[parts] = labels
     largest = np.zeros(labels.max() + 1, area.dtype)
     np.maximum.at(largest, source, area)
-    is_loose = (area < largest[source])[parts]
-    parts = connected_regions(np.where(is_loose, len(area), parts))
-    lumps = np.bincount(parts[is_loose], minlength=parts.max() + 1)
+    is_fragment = (area < largest[source])[parts]
+    parts = connected_regions(np.where(is_fragment, len(area), parts))
+    lumps = np.bincount(parts[is_fragment], minlength=parts.max() + 1)
     is_small = (lumps > 0) & (lumps < min_area)
     return connected_regions(adopt_strays(parts, is_small)[parts])
 

@@ -1,4 +1,8 @@
-"""The pipeline that all six of the papers' methods share."""
+"""The pipeline that the six methods of two papers share.
+
+`Points` follows Belongie and Malik's "Finding Boundaries in Natural Images". The others
+follow "Image segmentation based on the normalized cut framework", called the report.
+"""
 
 import math
 from abc import abstractmethod
@@ -12,7 +16,7 @@ from springcut.core.arrays import Floats, Ints
 from springcut.core.checks import check_choice, check_number
 from springcut.core.scene import Scene
 from springcut.graph.stencil import Stencil, disc_offsets
-from springcut.graph.superpixels import small_pieces
+from springcut.graph.superpixels import ward_superpixels
 from springcut.hierarchy.merging import merge_regions
 from springcut.hierarchy.settle import settle_borders
 from springcut.methods.base import Method, Solution
@@ -20,11 +24,12 @@ from springcut.regions.hierarchy import Hierarchy
 from springcut.regions.labels import connected_regions
 from springcut.regions.upsampling import enlarge_hierarchy
 
-PAPER_PIXELS = 128 * 192
+PAPER_PIXELS = 128 * 192  # The size of Belongie and Malik's images.
+# The rest, and the settings' defaults, were chosen on BSDS500 train and on mosaics.
 _UNLIKE = 0.3  # Two colours look unlike at this root-mean-square difference.
-_PIECE_SPREAD = 1.5  # A piece's mean area over the least.
-_FIRST_MERGE = 0.6  # Of the threshold: doubtful borders are settled, then judged.
-_NEAR = 3  # Merging judges a border by the links shorter than this.
+_AREA_SPREAD = 1.5  # A superpixel's mean area over the least.
+_FIRST_MERGE = 0.6  # Of the threshold: doubtful borders are refined before they go.
+_NEAR = 3  # Merging weighs a border by the links shorter than this.
 
 
 class Cues(NamedTuple):
@@ -67,8 +72,8 @@ class PaperMethod(Method):
     radius : float
         The report's r, and Belongie and Malik's R: only nearer pixels are linked.
     n_pieces : int
-        The pixel graph is summed over about this many edge-respecting pieces, which
-        the recursion does not split. With as many as pixels, it cuts the pixels.
+        The pixel graph is summed over about this many superpixels, which the recursion
+        does not split. With as many as pixels, it cuts the pixels.
     max_ncut : float
         The recursion makes no cut with a higher NCut. It is raised for images under
         128×192, where a border is a larger share of any region.
@@ -77,7 +82,7 @@ class PaperMethod(Method):
     merge_threshold : float
         The strength of the borders that merging removes; higher gives fewer regions.
     refine : bool
-        Whether to settle the regions' borders pixel by pixel.
+        Whether to refine the regions' borders pixel by pixel.
     """
 
     working_pixels: int = 512 * 512
@@ -102,8 +107,8 @@ class PaperMethod(Method):
         """Return the pixel graph and the appearance, at the scene's own size."""
 
     @abstractmethod
-    def cut(self, links: Stencil, pieces: Ints, max_ncut: float) -> Cut:
-        """Run the recursion on the graph of the (H, W) pieces."""
+    def cut(self, links: Stencil, superpixels: Ints, max_ncut: float) -> Cut:
+        """Run the recursion on the graph of the (H, W) superpixels."""
 
     def pixel_graph(self, scene: Scene) -> sparse.csr_array:
         """Return the (H·W, H·W) affinities at the scene's own size."""
@@ -114,23 +119,23 @@ class PaperMethod(Method):
         return self.cues(scene)
 
     def find_regions(self, scene: Scene) -> Solution:
-        """Weigh, cut, merge and settle at the working size, then enlarge."""
+        """Weigh, cut, merge and refine at the working size, then upsample."""
         excess = scene.valid.size / self.working_pixels
         # A thin strip cannot shrink across, so it must shrink the more along.
         small = scene.reduced(max(math.sqrt(excess), excess / min(scene.shape)))
         n_pixels = np.count_nonzero(small.valid)
         cues = self._checked_cues(small)
-        min_area = max(1, round(n_pixels / self.n_pieces / _PIECE_SPREAD))
-        pieces = small_pieces(small.values, small.valid, min_area)
+        min_area = max(1, round(n_pixels / self.n_pieces / _AREA_SPREAD))
+        superpixels = ward_superpixels(small.values, small.valid, min_area)
         max_ncut = self.max_ncut * max(1, math.sqrt(PAPER_PIXELS / n_pixels))
-        parts, boundaries = self.cut(cues.links, pieces, max_ncut)
-        tree = self._nest(pieces, connected_regions(parts), cues)
+        parts, boundaries = self.cut(cues.links, superpixels, max_ncut)
+        tree = self._nest(superpixels, connected_regions(parts), cues)
         if boundaries is None:
             boundaries = _contours(tree)
         return Solution(enlarge_hierarchy(tree, small, scene), boundaries)
 
-    def _nest(self, pieces: Ints, parts: Ints, cues: Cues) -> Hierarchy:
-        """Nest the pieces in the recursion's parts, and those in merged regions."""
+    def _nest(self, superpixels: Ints, parts: Ints, cues: Cues) -> Hierarchy:
+        """Nest superpixels in the recursion's parts, and those in merged regions."""
         links, n_colours = cues.links.within(_NEAR), cues.colours.shape[2]
         colours = cues.colours / (_UNLIKE * math.sqrt(n_colours))
         appearance = np.dstack([colours, cues.texture])
@@ -147,11 +152,11 @@ class PaperMethod(Method):
             )
 
         if not self.refine:
-            return merged(threshold, pieces, parts)
-        regions = merged(_FIRST_MERGE * threshold, pieces, parts).cut()
+            return merged(threshold, superpixels, parts)
+        regions = merged(_FIRST_MERGE * threshold, superpixels, parts).cut()
         regions = settle_borders(regions, appearance, cues.window)
-        pieces, parts = _overlaps(pieces, regions), _overlaps(parts, regions)
-        return merged(threshold, pieces, parts, regions)
+        superpixels, parts = _overlaps(superpixels, regions), _overlaps(parts, regions)
+        return merged(threshold, superpixels, parts, regions)
 
 
 def _overlaps(one: Ints, other: Ints) -> Ints:

@@ -29,9 +29,9 @@ from springcut.methods.paper import (
 )
 from springcut.spectral import normal_modes
 
-_FLOOR = 0.002  # The least weight of any link, when cutting.
+_FLOOR = 0.002  # The least weight of a link when cutting, or specks take the modes.
 _TEXTURE_GAIN = 2  # Brings the responses to unlike textures about 1 apart.
-_WINDOW = 9
+_WINDOW = 9  # Small, as the filters have already pooled over 13 pixels.
 _MOST_ISLANDS = 50  # Each island of the mask uses up a mode; this many are replaced.
 _HALF_BRIGHT = 8  # Times the mean inter-group distance: what the map shows as one half.
 
@@ -40,7 +40,8 @@ _HALF_BRIGHT = 8  # Times the mean inter-group distance: what the map shows as o
 class Points(PaperMethod):
     """Compare point descriptors, complete the areas between them, and cut.
 
-    The defaults are the paper's.
+    The defaults are those of Belongie and Malik's "Finding Boundaries in Natural
+    Images".
 
     Attributes
     ----------
@@ -84,16 +85,16 @@ class Points(PaperMethod):
         texture = gain * np.abs(descriptors[..., :N_FILTERS])
         return Cues(links, colours, texture, _WINDOW)
 
-    def cut(self, links: Stencil, pieces: Ints, max_ncut: float) -> Cut:
+    def cut(self, links: Stencil, superpixels: Ints, max_ncut: float) -> Cut:
         """Solve once; threshold the modes (section 5.1) and sum them (section 5.2)."""
-        weights = links.summed(pieces).with_floor(_FLOOR)
+        weights = links.summed(superpixels).with_floor(_FLOOR)
         n_islands = connected_components(weights, connection="strong")[0]
         n_modes = self.n_modes + min(n_islands - 1, _MOST_ISLANDS)
         modes = normal_modes(weights, n_modes, check=False)
         parts = recursive_cut(
             weights, max_ncut=max_ncut, modes=modes, thresholds="spaced"
         )
-        modes = modes_on_pixels(modes, pieces, links.within(1.5).to_sparse())
-        distance = intergroup_map(modes, pieces > 0)
-        half = _HALF_BRIGHT * distance[pieces > 0].mean() or 1
-        return Cut(np.append(0, parts)[pieces], distance / (distance + half))
+        modes = modes_on_pixels(modes, superpixels, links.within(1.5).to_sparse())
+        distance = intergroup_map(modes, superpixels > 0)
+        half = _HALF_BRIGHT * distance[superpixels > 0].mean() or 1
+        return Cut(np.append(0, parts)[superpixels], distance / (distance + half))

@@ -1,4 +1,7 @@
-"""What the report's five methods share: its two similarities and its recursion."""
+"""What the five methods of one report share: its two similarities and its recursion.
+
+The report is "Image segmentation based on the normalized cut framework".
+"""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +16,9 @@ from springcut.graph.affinity import Metric, feature_similarity, with_spatial_si
 from springcut.graph.stencil import Stencil
 from springcut.methods.paper import Cues, Cut, PaperMethod
 
-FLOOR = 0.01  # The least feature similarity of any link, when cutting.
+# The least feature similarity of any link, when cutting. It is well under `max_ncut`,
+# so that a region can be cut off, but a speck cannot take the lowest mode.
+FLOOR = 0.01
 _COLOUR_WINDOW = 5  # Enough to average out noise.
 
 
@@ -42,17 +47,17 @@ class ReportMethod(PaperMethod):
         check_number("spatial_scale", self.spatial_scale, 0.1)
         check_number("min_area", self.min_area, 0, 1)
 
-    def cut(self, links: Stencil, pieces: Ints, max_ncut: float) -> Cut:
+    def cut(self, links: Stencil, superpixels: Ints, max_ncut: float) -> Cut:
         """Run the recursion of the report's section 2.5."""
-        weights = links.summed(pieces).with_floor(FLOOR)
-        areas = np.bincount(pieces.ravel())[1:]
+        weights = links.summed(superpixels).with_floor(FLOOR)
+        areas = np.bincount(superpixels.ravel())[1:]
         parts = recursive_cut(
             weights,
             max_ncut=max_ncut,
             min_area=self.min_area * areas.sum(),
             areas=areas,
         )
-        return Cut(np.append(0, parts)[pieces])
+        return Cut(np.append(0, parts)[superpixels])
 
     def similarity(
         self, scene: Scene, features: Floats, metric: Metric = "euclidean"

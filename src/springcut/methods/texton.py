@@ -13,6 +13,7 @@ from springcut.features.windows import window_mean
 from springcut.methods.paper import Cues
 from springcut.methods.report import ReportMethod
 
+# Chosen on generated mosaics; the least window is the side of a texton filter.
 _WINDOWS_ACROSS, _LEAST_WINDOW = 14, 15
 _TEXTON_GAIN = 0.6  # Brings the histograms of unlike textures about 1 apart.
 

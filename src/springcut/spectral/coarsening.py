@@ -1,7 +1,7 @@
 """From a level to a smaller one with nearly the same low modes: smoothed aggregation.
 
-A node joins only a seed that it is strongly tied to. A group that is weakly tied to
-the rest, however small, therefore keeps a seed of its own, and with it its mode.
+A node joins only a seed that it is strongly connected to. A group with weak connections
+to the rest, however small, therefore keeps a seed of its own, and with it its mode.
 """
 
 import numpy as np
@@ -13,39 +13,39 @@ from springcut.spectral.level import Level, make_level
 from springcut.spectral.rows import HEADROOM, Rows, empty_rows, equal_rows
 
 # The first four were chosen on pixel and region graphs of BSDS500 train.
-_STRONG = 0.15  # of a node's strongest spring
+_STRONG = 0.15  # of a node's strongest affinity
 _DAMPING = 0.7  # of the Jacobi step that smooths the aggregates' outlines
 _MAX_SOURCES = 4  # coarse nodes that a node is interpolated from
-_LEAST_SHARE = 0.05  # of a node's springs, for an aggregate to be one of those
-# A hub holds this many nodes' worth of its neighbours' springs; the mean is 1.
+_LEAST_SHARE = 0.05  # of a node's affinities, for an aggregate to be one of those
+# A hub holds this many nodes' worth of its neighbours' affinities; the mean is 1.
 _HUB = 2.0
 # Where neighbours share few neighbours, as in expanders, smoothing fills the coarse
-# graph in. Past this growth in entries the aggregates are used as they are.
+# graph in. Past this growth, which a 3-D grid stays under, it is left out.
 _MAX_FILL = 5
 
 
 def coarsen(level: Level, n_kept: int) -> tuple[Level, Transfer]:
-    """Return the Galerkin coarse level, in which the `n_kept` loosest nodes survive.
+    """Return the Galerkin coarse level, which keeps the `n_kept` most isolated nodes.
 
-    A weakly tied group ends up as one loose node, which then carries a low mode alone.
+    A weakly connected group ends up as one node, which then carries a low mode alone.
     """
     is_kept = np.zeros(level.size, bool)
     is_kept[np.argpartition(level.diagonal, n_kept)[:n_kept]] = True
     parent, n_coarse = _aggregate(level, is_kept)
 
-    n_entries = np.bincount(parent, np.diff(level.springs.indptr) + 1)
+    n_entries = np.bincount(parent, np.diff(level.affinities.indptr) + 1)
     room = (_MAX_FILL * n_entries).astype(np.int64)
 
-    def coarsen_through(interpolate: Rows) -> tuple[Level, Transfer]:
-        mass, n_shares = np.zeros(n_coarse), int(np.count_nonzero(interpolate.data))
-        average = empty_rows(n_coarse, n_shares, level.dtype)
-        _transpose_by_mass(interpolate, level.mass, mass, average)
-        transfer = Transfer(parent, interpolate, average)
-        springs = galerkin(transfer, level.springs, -level.diagonal, room)
-        return make_level(springs, np.ones(n_coarse), mass, level.dtype), transfer
+    def coarsen_through(prolong: Rows) -> tuple[Level, Transfer]:
+        mass, n_shares = np.zeros(n_coarse), int(np.count_nonzero(prolong.data))
+        restrict = empty_rows(n_coarse, n_shares, level.dtype)
+        _transpose_by_mass(prolong, level.mass, mass, restrict)
+        transfer = Transfer(parent, prolong, restrict)
+        affinities = galerkin(transfer, level.affinities, -level.diagonal, room)
+        return make_level(affinities, np.ones(n_coarse), mass, level.dtype), transfer
 
     try:
-        return coarsen_through(_smooth_interpolation(level, parent, n_coarse, is_kept))
+        return coarsen_through(_smooth_prolongation(level, parent, n_coarse, is_kept))
     except TooFull:
         ones = np.ones(level.size, level.dtype)
         return coarsen_through(equal_rows(parent[:, None], ones))
@@ -56,7 +56,7 @@ def _seed_hubs(
     level: Level, lightness: Floats, is_seed: Floats, start: int, stop: int
 ) -> None:
     """Make a seed of each node that many depend on, or each of those would be one."""
-    indptr, indices, data = level.springs
+    indptr, indices, data = level.affinities
     for i in range(start, stop):
         dependants = 0.0
         for edge in range(indptr[i], indptr[i + 1]):
@@ -66,9 +66,9 @@ def _seed_hubs(
 
 
 @kernel
-def _add_seeds(springs: Rows, order: Ints, is_seed: Floats) -> None:
-    """In turn, make a seed of each node that is not strongly tied to one."""
-    indptr, indices, data = springs
+def _add_seeds(affinities: Rows, order: Ints, is_seed: Floats) -> None:
+    """In turn, make a seed of each node that is not strongly connected to one."""
+    indptr, indices, data = affinities
     for i in order:
         strongest = to_seed = data.dtype.type(0)
         for edge in range(indptr[i], indptr[i + 1]):
@@ -80,37 +80,37 @@ def _add_seeds(springs: Rows, order: Ints, is_seed: Floats) -> None:
 
 @kernel
 def _join_seeds(
-    springs: Rows, is_seed: Floats, seed: Ints, start: int, stop: int
+    affinities: Rows, is_seed: Floats, seed: Ints, start: int, stop: int
 ) -> None:
-    indptr, indices, data = springs
+    indptr, indices, data = affinities
     for i in range(start, stop):
         best, strongest = i, data.dtype.type(0)
         if not is_seed[i]:
             for edge in range(indptr[i], indptr[i + 1]):
-                spring = data[edge] * is_seed[indices[edge]]
-                if spring > strongest:
-                    best, strongest = indices[edge], spring
+                affinity = data[edge] * is_seed[indices[edge]]
+                if affinity > strongest:
+                    best, strongest = indices[edge], affinity
         seed[i] = best
 
 
 def _aggregate(level: Level, is_kept: Bools) -> tuple[Ints, int]:
     """Return each node's aggregate, and the number of aggregates."""
-    springs, is_seed = level.springs, is_kept.astype(level.dtype)
-    lightness = 1 / np.maximum(level.mass * level.stiffness, np.finfo(float).tiny)
-    springs.map_spans(lambda *span: _seed_hubs(level, lightness, is_seed, *span))
+    affinities, is_seed = level.affinities, is_kept.astype(level.dtype)
+    lightness = 1 / np.maximum(level.mass * level.divisor, np.finfo(float).tiny)
+    affinities.map_spans(lambda *span: _seed_hubs(level, lightness, is_seed, *span))
     # Light nodes depend on heavy ones, so those go first. Ranking only by powers of
     # four leaves most nodes in memory order.
     rank = (np.frexp(lightness)[1] // 2).astype(np.int16)
-    _add_seeds(springs, np.argsort(rank, kind="stable"), is_seed)
+    _add_seeds(affinities, np.argsort(rank, kind="stable"), is_seed)
     seed = np.empty(level.size, np.intp)
-    springs.map_spans(lambda *span: _join_seeds(springs, is_seed, seed, *span))
+    affinities.map_spans(lambda *span: _join_seeds(affinities, is_seed, seed, *span))
     count = np.cumsum(is_seed > 0, dtype=np.uint32)
     return count[seed] - 1, int(count[-1])
 
 
 @kernel
 def _choose_sources(
-    springs: Rows,
+    affinities: Rows,
     parent: Ints,
     is_kept: Bools,
     ties: Floats,
@@ -119,8 +119,8 @@ def _choose_sources(
     start: int,
     stop: int,
 ) -> None:
-    """Give each node its own aggregate, then the others that pull on it most."""
-    indptr, indices, data = springs
+    """Give each node its own aggregate, then the others with most affinity to it."""
+    indptr, indices, data = affinities
     for i in range(start, stop):
         for slot in range(_MAX_SOURCES):
             sources[i, slot], shares[i, slot] = parent[i], slot == 0
@@ -147,7 +147,7 @@ def _choose_sources(
             shares[i, 0] -= shares[i, slot]
 
 
-def _smooth_interpolation(
+def _smooth_prolongation(
     level: Level, parent: Ints, n_coarse: int, is_kept: Bools
 ) -> Rows:
     sources = np.empty((level.size, _MAX_SOURCES), np.uint32)
@@ -155,18 +155,18 @@ def _smooth_interpolation(
 
     def choose(*span: int) -> None:
         ties = np.zeros(n_coarse, level.dtype)
-        _choose_sources(level.springs, parent, is_kept, ties, sources, shares, *span)
+        _choose_sources(level.affinities, parent, is_kept, ties, sources, shares, *span)
 
-    level.springs.map_spans(choose)
+    level.affinities.map_spans(choose)
     return equal_rows(sources, shares)
 
 
 @kernel
 def _transpose_by_mass(
-    interpolate: Rows, mass: Floats, coarse_mass: Floats, out: Rows
+    prolong: Rows, mass: Floats, coarse_mass: Floats, out: Rows
 ) -> None:
     """Share out each node's mass, and fill the rows of `out` from their ends."""
-    indptr, sources, shares = interpolate
+    indptr, sources, shares = prolong
     faintest = HEADROOM * np.finfo(shares.dtype).tiny
     for i in range(mass.size):
         for entry in range(indptr[i], indptr[i + 1]):

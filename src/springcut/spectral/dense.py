@@ -1,4 +1,4 @@
-"""Direct solutions, for a small graph or for the top of a hierarchy."""
+"""Direct solutions, for a small graph or for the coarsest level of a hierarchy."""
 
 import numpy as np
 from scipy import linalg
@@ -8,8 +8,8 @@ from springcut.core.arrays import Bools, Floats
 # An entry of a unit eigenvector below this is mostly rounding error.
 _NOISE = 1e-12
 # A node this much lighter than the heaviest would show that error.
-_FEATHER = 1e-12
-_AVERAGING_STEPS = 8
+_LIGHT = 1e-12
+_AVERAGING_STEPS = 8  # Each reaches one edge further into a group of light nodes.
 
 
 def laplacian(weights: Floats) -> Floats:
@@ -23,18 +23,18 @@ def laplacian(weights: Floats) -> Floats:
 def dense_modes(
     weights: Floats,
     mass: Floats,
-    rigid: Floats,
+    null: Floats,
     n_modes: int,
     overlap: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """Return the lowest values and vectors, starting with the known `rigid` modes.
+    """Return the lowest values and vectors, starting with the known `null` modes.
 
     `overlap`, if given, replaces the identity as the mass matrix of the normalised
     problem.
     """
     root = np.sqrt(mass)[:, None]
-    known = root * rigid
-    # Moving the rigid modes to −1 keeps them apart from modes that are nearly rigid.
+    known = root * null
+    # Moving the null space to −1 keeps it apart from eigenvalues that are nearly 0.
     matrix = laplacian(weights) / root / root.T - known @ known.T
     if 8 * n_modes < mass.size:
         values, units = linalg.eigh(matrix, overlap, subset_by_index=(0, n_modes - 1))
@@ -42,10 +42,10 @@ def dense_modes(
         values, units = linalg.eigh(matrix, overlap, driver=_full_driver(overlap))
     values, units = np.maximum(values[:n_modes], 0), units[:, :n_modes]
     vectors = units / root
-    is_noise = (np.abs(units) < _NOISE) & (mass < _FEATHER * mass.max())[:, None]
+    is_noise = (np.abs(units) < _NOISE) & (mass < _LIGHT * mass.max())[:, None]
     if is_noise.any():
         _follow_neighbours(vectors, is_noise, weights)
-    vectors[:, : rigid.shape[1]] = rigid
+    vectors[:, : null.shape[1]] = null
     return values, vectors
 
 

@@ -1,4 +1,4 @@
-"""The product average · matrix · interpolate, formed one coarse row at a time."""
+"""The product restrict · matrix · prolong, formed one coarse row at a time."""
 
 from typing import NamedTuple
 
@@ -14,9 +14,9 @@ class Transfer(NamedTuple):
 
     parent: Ints
     """Each node's aggregate."""
-    interpolate: Rows
+    prolong: Rows
     """Coarse values to fine ones. Rows sum to 1."""
-    average: Rows
+    restrict: Rows
     """Fine values to coarse ones: the transpose, weighted by mass. Rows sum to 1."""
 
 
@@ -105,8 +105,8 @@ def galerkin(transfer: Transfer, matrix: Rows, diagonal: Floats, room: Ints) -> 
 
 
 def overlap(transfer: Transfer) -> Floats:
-    """Return average · interpolate as a dense matrix."""
-    n_fine, size = transfer.parent.size, transfer.average.n_rows
-    ones = np.ones(n_fine, transfer.average.data.dtype)
+    """Return restrict · prolong as a dense matrix."""
+    n_fine, size = transfer.parent.size, transfer.restrict.n_rows
+    ones = np.ones(n_fine, transfer.restrict.data.dtype)
     nothing = empty_rows(n_fine, 0, ones.dtype)
     return galerkin(transfer, nothing, ones, np.full(size, size)).to_square()

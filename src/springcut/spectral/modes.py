@@ -11,13 +11,13 @@ from springcut.core.jit import kernel
 from springcut.core.threads import serial_blas
 from springcut.spectral.dense import dense_modes, laplacian
 from springcut.spectral.level import make_level
-from springcut.spectral.multilevel import multilevel_modes, top_size
-from springcut.spectral.rigid import find_components, rigid_table
+from springcut.spectral.multilevel import coarsest_size, multilevel_modes
+from springcut.spectral.null_space import find_components, null_table
 from springcut.spectral.rows import Rows
 from springcut.spectral.subspace import ConvergenceError
 from springcut.spectral.weights import read_weights
 
-_TIGHTEST = 1e-12
+_TIGHTEST = 1e-12  # A hundred times the finest difference that is told apart.
 # Up to this many nodes a direct solve is the faster.
 _SMALL = 160
 # float32 is tried first unless the tolerance or the range of degrees is beyond it.
@@ -92,7 +92,7 @@ def normal_modes(
     if lift > 1:
         rows, mass = rows._replace(data=rows.data * lift), mass * lift
     with serial_blas:
-        if mass.size <= max(_SMALL, top_size(n_modes, rows.data.size)):
+        if mass.size <= max(_SMALL, coarsest_size(n_modes, rows.data.size)):
             modes = _solve_directly(rows, mass, n_modes)
         else:
             modes = _solve_by_levels(rows, mass, n_modes, float(tolerance))
@@ -103,10 +103,12 @@ def normal_modes(
 def _solve_directly(rows: Rows, mass: Floats, n_modes: int) -> Modes:
     weights, root = rows.to_square(), np.sqrt(mass)[:, None]
     component = find_components(rows)
-    rigid = rigid_table(component, mass, n_modes)[component]
-    values, vectors = dense_modes(weights, mass, rigid, n_modes)
-    misfit = laplacian(weights) / root @ vectors - root * vectors * values
-    return Modes(values, np.ascontiguousarray(vectors), np.linalg.norm(misfit, axis=0))
+    null = null_table(component, mass, n_modes)[component]
+    values, vectors = dense_modes(weights, mass, null, n_modes)
+    residuals = laplacian(weights) / root @ vectors - root * vectors * values
+    return Modes(
+        values, np.ascontiguousarray(vectors), np.linalg.norm(residuals, axis=0)
+    )
 
 
 def _solve_by_levels(rows: Rows, mass: Floats, n_modes: int, tolerance: float) -> Modes:

@@ -1,45 +1,47 @@
-"""The multilevel solver: coarsen, solve at the top, and refine on the way back down."""
+"""The multilevel solver: coarsen, solve the coarsest level, refine level by level."""
 
 import numpy as np
 
 from springcut.core.arrays import Floats
 from springcut.spectral.blocks import apply, block_width, empty_block, scale_columns
 from springcut.spectral.coarsening import coarsen
-from springcut.spectral.crowding import Seating, is_crowded, seat_rivals
 from springcut.spectral.dense import dense_modes
 from springcut.spectral.galerkin import Transfer, overlap
+from springcut.spectral.guards import Guards, choose_guards, is_clustered
 from springcut.spectral.level import Level
 from springcut.spectral.multigrid import Cycle, DirectSolve
-from springcut.spectral.rigid import find_components, rigid_table
+from springcut.spectral.null_space import find_components, null_table
 from springcut.spectral.subspace import ConvergenceError, Subspace
 
 RESOLUTION = 1e-14
 """Eigenvalues are not told apart more finely than this."""
 
-# Sizes, in block widths.
-_TOP_SIZE = 5
+# In block widths: the coarsest level must leave the block a choice of modes, and
+# the most isolated nodes, each of which may carry one, must all reach it.
+_COARSEST_SIZE = 5
 _KEPT_NODES = 2
-# The V-cycle inverts A + shift, as A is singular. This is a share of the top value.
+# The V-cycle inverts A + shift, as A is singular. A small share of the block's
+# highest eigenvalue keeps it a good inverse for all the modes that are wanted.
 _SHIFT = 0.1
 # An estimate that no longer falls is rounding noise, not an endless series.
 _SLOWEST_RATE = 0.8
 # After so many steps the start no longer matters.
 _FORGETFUL_STEPS = 12
-# In float32, rounding keeps a crowd of eigenvalues below this from settling.
-_FAINTEST_CROWD = 1e-10
+# In float32, rounding keeps clustered eigenvalues below this from converging.
+_FAINTEST_CLUSTER = 1e-10
 
 
 def search_width(n_modes: int) -> int:
-    """Return how many vectors to carry: spare ones catch modes that change places."""
+    """Return how many vectors to carry: guard vectors catch modes that swap places."""
     return block_width(n_modes + max(n_modes // 2, 4))
 
 
-def top_size(n_modes: int, n_entries: int) -> int:
+def coarsest_size(n_modes: int, n_entries: int) -> int:
     """Return the number of nodes at which coarsening stops.
 
-    A larger top gives a better start, so it may cost as much as a pass over the graph.
+    A larger one gives a better start, so it may cost as much as a pass over the graph.
     """
-    return max(_TOP_SIZE * search_width(n_modes), int((4 * n_entries) ** (1 / 3)))
+    return max(_COARSEST_SIZE * search_width(n_modes), int((4 * n_entries) ** (1 / 3)))
 
 
 def multilevel_modes(
@@ -49,39 +51,39 @@ def multilevel_modes(
 
     Gives up after `patience` steps in a row without progress.
     """
-    most = top_size(n_modes, finest.springs.data.size)
+    most = coarsest_size(n_modes, finest.affinities.data.size)
     levels, transfers = _build_hierarchy(finest, n_modes, most)
-    components = [find_components(levels[-1].springs)]
+    components = [find_components(levels[-1].affinities)]
     for transfer in reversed(transfers):
         components.insert(0, components[0][transfer.parent])
-    table = rigid_table(components[0], finest.mass, n_modes)
-    rigid = [table.take(component, axis=0) for component in components]
+    table = null_table(components[0], finest.mass, n_modes)
+    null = [table.take(component, axis=0) for component in components]
     if table.shape[1] == n_modes:
-        return np.zeros(n_modes), rigid[0], np.zeros(n_modes)
+        return np.zeros(n_modes), null[0], np.zeros(n_modes)
     if levels[-1].size > most:
         raise ValueError("weights must be symmetric, but some edges go only one way")
 
-    values, vectors, seating = _start(levels[-1], transfers[-1], rigid[-1], n_modes)
-    subspace = _descend(levels, transfers, rigid, values, vectors)
+    values, vectors, guards = _start(levels[-1], transfers[-1], null[-1], n_modes)
+    subspace = _descend(levels, transfers, null, values, vectors)
     residuals = _converge(subspace, n_modes, tolerance, patience)
-    if _may_be_crowded_out(subspace, n_modes, seating, tolerance):
+    if _may_have_missed_a_mode(subspace, n_modes, guards, tolerance):
         subspace.randomise((subspace.values.size - n_modes) // 2)
         residuals = _converge(subspace, n_modes, tolerance, patience)
     values, block = subspace.values[:n_modes], subspace.vectors
     del subspace, levels, transfers  # Their memory is about to be needed.
     vectors = np.empty((finest.size, n_modes))
     scale_columns(block[:, :n_modes], table[0, :1], vectors)
-    vectors[:, : table.shape[1]] = rigid[0]
+    vectors[:, : table.shape[1]] = null[0]
     return values, vectors, residuals
 
 
 def _build_hierarchy(
     finest: Level, n_modes: int, most: int
 ) -> tuple[list[Level], list[Transfer]]:
-    """Coarsen until at most `most` nodes are left, or `n_modes` have no springs."""
+    """Coarsen until at most `most` nodes are left, or `n_modes` are isolated."""
     levels, transfers = [finest], []
     while (
-        levels[-1].size > most and np.count_nonzero(levels[-1].stiffness == 0) < n_modes
+        levels[-1].size > most and np.count_nonzero(levels[-1].divisor == 0) < n_modes
     ):
         level, transfer = coarsen(levels[-1], _KEPT_NODES * search_width(n_modes))
         if level.size == levels[-1].size:
@@ -94,20 +96,20 @@ def _build_hierarchy(
 def _descend(
     levels: list[Level],
     transfers: list[Transfer],
-    rigid: list[Floats],
+    null: list[Floats],
     values: Floats,
     vectors: Floats,
 ) -> Subspace:
-    """Carry the top level's modes to the finest, improving them on each between."""
+    """Carry the coarsest modes to the finest level, improving them on each between."""
     shift = max(_SHIFT * min(float(values[-1]), 1.0), RESOLUTION)
-    constant, dtype, width = rigid[0][0, 0], levels[0].dtype, values.size
+    constant, dtype, width = null[0][0, 0], levels[0].dtype, values.size
     vectors = np.ascontiguousarray(vectors / constant, dtype)
     cycle: Cycle | DirectSolve = DirectSolve(levels[-1], shift, width)
     for depth in reversed(range(len(transfers))):
         cycle = Cycle(levels[depth], transfers[depth], cycle)
         finer = empty_block(levels[depth].size, width, dtype)
-        apply(transfers[depth].interpolate, vectors, finer)
-        subspace = Subspace(cycle, values, finer, rigid[depth] / constant)
+        apply(transfers[depth].prolong, vectors, finer)
+        subspace = Subspace(cycle, values, finer, null[depth] / constant)
         for _ in range(_steps_on(levels[depth], levels[0]) if depth > 0 else 0):
             subspace.find_corrections()
             subspace.step()
@@ -121,32 +123,32 @@ def _steps_on(level: Level, finest: Level) -> int:
 
 
 def _start(
-    top: Level, transfer: Transfer, rigid: Floats, n_modes: int
-) -> tuple[Floats, Floats, Seating | None]:
-    """Return the first block: the top level's lowest modes, unless copies crowd it."""
+    coarsest: Level, transfer: Transfer, null: Floats, n_modes: int
+) -> tuple[Floats, Floats, Guards | None]:
+    """Return the first block: the lowest coarse modes, less needless duplicates."""
     width = search_width(n_modes)
-    values, vectors = _top_modes(top, transfer, rigid, width)
-    if is_crowded(values, n_modes):
-        if top.dtype == np.float32 and RESOLUTION < values[-1] < _FAINTEST_CROWD:
+    values, vectors = _coarsest_modes(coarsest, transfer, null, width)
+    if is_clustered(values, n_modes):
+        if coarsest.dtype == np.float32 and RESOLUTION < values[-1] < _FAINTEST_CLUSTER:
             raise ConvergenceError("these modes need float64")
-        every, shapes = _top_modes(top, transfer, rigid, top.size)
-        if seating := seat_rivals(every, n_modes, width, _KEPT_NODES * width):
-            return every[seating.chosen], shapes[:, seating.chosen], seating
+        every, shapes = _coarsest_modes(coarsest, transfer, null, coarsest.size)
+        if guards := choose_guards(every, n_modes, width, _KEPT_NODES * width):
+            return every[guards.chosen], shapes[:, guards.chosen], guards
     return values, vectors, None
 
 
-def _top_modes(
-    top: Level, transfer: Transfer, rigid: Floats, width: int
+def _coarsest_modes(
+    coarsest: Level, transfer: Transfer, null: Floats, width: int
 ) -> tuple[Floats, Floats]:
-    weights = top.springs.to_square() * top.mass[:, None]
+    weights = coarsest.affinities.to_square() * coarsest.mass[:, None]
     # The two halves differ by rounding; the lighter node's is the more exact.
-    rank = np.argsort(np.argsort(top.mass))
+    rank = np.argsort(np.argsort(coarsest.mass))
     is_lighter = rank[:, None] < rank
     weights = np.where(is_lighter, weights, weights.T)
     # So few nodes need the true overlap of their shapes, not a mass at each point.
     shared = overlap(transfer)
-    shared = np.sqrt(shared * shared.T) + 1e-3 * np.eye(top.size)
-    return dense_modes(weights, top.mass, rigid, width, shared)
+    shared = np.sqrt(shared * shared.T) + 1e-3 * np.eye(coarsest.size)
+    return dense_modes(weights, coarsest.mass, null, width, shared)
 
 
 def _converge(
@@ -162,7 +164,7 @@ def _converge(
         if before is not None:
             errors = np.maximum(errors, _still_to_fall(values, estimates, *before))
         before = values, estimates
-        # A spare mode need only be known to stay above the last wanted one.
+        # A guard vector need only be known to stay above the last wanted one.
         lowest = np.minimum(values, values[n_modes - 1]) / (1 + tolerance)
         room = values - lowest + RESOLUTION
         shortfall = np.max([*(errors / room), *(residuals / tolerance)])
@@ -176,16 +178,16 @@ def _converge(
     )
 
 
-def _may_be_crowded_out(
-    subspace: Subspace, n_modes: int, seating: Seating | None, tolerance: float
+def _may_have_missed_a_mode(
+    subspace: Subspace, n_modes: int, guards: Guards | None, tolerance: float
 ) -> bool:
     """Tell whether a wanted mode may have missed the block on a coarse level."""
     wanted = subspace.values[:n_modes]
     return (
-        is_crowded(subspace.values, n_modes)
+        is_clustered(subspace.values, n_modes)
         and wanted[-1] > 100 * RESOLUTION
         and subspace.n_steps < _FORGETFUL_STEPS
-        and not (seating and seating.still_holds(wanted, tolerance))
+        and not (guards and guards.still_hold(wanted, tolerance))
     )
 
 

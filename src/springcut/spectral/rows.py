@@ -16,7 +16,7 @@ HEADROOM = 1e8
 
 # A span should outlast a hand-over between threads, and few edges should leave it.
 _SPAN_ENTRIES = 100_000
-_MAX_SPANS = 32
+_MAX_SPANS = 32  # Enough for any laptop's cores.
 
 
 def map_spans(

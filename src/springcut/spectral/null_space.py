@@ -1,4 +1,4 @@
-"""The modes of eigenvalue 0, in which each connected component moves as one body."""
+"""The modes of eigenvalue 0, which are constant on each connected component."""
 
 import numpy as np
 
@@ -13,10 +13,10 @@ def find_components(weights: Rows) -> Ints:
     return linked_groups(weights.n_rows, links[weights.data != 0])
 
 
-def rigid_table(component: Ints, mass: Floats, most: int) -> Floats:
+def null_table(component: Ints, mass: Floats, most: int) -> Floats:
     """Return up to `most` D-orthonormal modes of eigenvalue 0, as one row a component.
 
-    The first is constant. Each of the others moves one component, from the second
+    The first is constant. Each of the others sets one component, from the second
     heaviest down, against the heaviest and all that are lighter.
     """
     volume = np.bincount(component, mass)
