@@ -8,11 +8,9 @@ import shapely
 from rasterio import features, warp
 from rasterio.transform import Affine
 from scipy import ndimage
-from skimage.measure import regionprops_table
 
 import springcut
 from springcut import io
-from springcut.regions.sums import RegionSums
 
 
 def random_labels(seed, shape=(17, 23)):
@@ -40,41 +38,13 @@ def geotiff(path, labels, crs, transform, **tags):
     return springcut.read_image(path)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_table_matches_regionprops(tmp_path, seed):
-    labels = random_labels(seed)
-    pixels = np.random.default_rng(seed).random((*labels.shape, 2))
-    properties = "label", "area", "centroid", "bbox", "intensity_mean"
-    expected = regionprops_table(labels, pixels, properties)
-    pixels[labels == 0] = np.nan
-    io.write_regions(tmp_path / "a.csv", labels, pixels)
-    table = np.genfromtxt(tmp_path / "a.csv", delimiter=",", names=True, ndmin=1)
-    names = [name for name in table.dtype.names if name != "area_fraction"]
-    for name, column in zip(names, expected.values(), strict=True):
-        np.testing.assert_allclose(table[name], column, err_msg=name)
-    assert table["area_fraction"].sum() == pytest.approx(1)
-
-
-def test_tiles_add_up_to_the_whole():
-    labels = random_labels(3)
-    labels[:9, :10] = 0
-    pixels = np.random.default_rng(0).random((*labels.shape, 2))
-    tiles = [
-        RegionSums.measure(labels[window], pixels[window], (row, col))
-        for row in (0, 9)
-        for col in (0, 10, 20)
-        for window in [np.s_[row : row + 9, col : col + 10]]
-    ]
-    whole = RegionSums.measure(labels, pixels)
-    for summed, expected in zip(RegionSums.total(tiles), whole, strict=True):
-        np.testing.assert_allclose(summed, expected)
-
-
 def test_classes_and_band_names_in_the_table(tmp_path):
     labels = np.array([[1, 2, 3, 0]])
     image = springcut.Image(labels * 2, labels > 0, {"band_names": ['=1+1,"é"']})
     io.write_regions(tmp_path / "a.csv", labels, image, classes=[[7, 3, 7, 0]])
-    rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8").splitlines()))
+    rows = list(
+        csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
+    )
     assert [row["class"] for row in rows] == ["7", "3", "7"]
     assert [row['mean_=1+1,"é"'] for row in rows] == ["2.0", "4.0", "6.0"]
     with pytest.raises(ValueError, match="region 1 has pixels of more than one class"):

@@ -1,5 +1,6 @@
 from .colours import label_colours as label_colours
 from .colours import to_rgb as to_rgb
+from .histogram import size_histogram as size_histogram
 from .paper import descriptor_chart as descriptor_chart
 from .paper import filter_sheet as filter_sheet
 from .paper import mode_sheet as mode_sheet

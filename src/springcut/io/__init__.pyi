@@ -1,4 +1,7 @@
+from .batch_tables import join_tables as join_tables
+from .batch_tables import summarise_objects as summarise_objects
 from .drawings import write_boundaries as write_boundaries
+from .drawings import write_histogram as write_histogram
 from .drawings import write_overlay as write_overlay
 from .drawings import write_sheet as write_sheet
 from .geojson import write_geojson as write_geojson
@@ -13,5 +16,7 @@ from .masks import read_mask as read_mask
 from .page import write_html as write_html
 from .paths import atomic as atomic
 from .reading import read_image as read_image
+from .table import read_table as read_table
 from .table import region_table as region_table
 from .table import write_regions as write_regions
+from .table import write_table as write_table

@@ -1,22 +1,30 @@
 """Pictures of a result, saved as PNG."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from springcut import draw
+from springcut.core.arrays import Array
 from springcut.core.image import ImageLike
-from springcut.draw.regions import overlay, region_sheet
 from springcut.io.paths import PathLike
 from springcut.io.png import write_png
 
 
 def write_overlay(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:
     """Save the image with its regions tinted and outlined, at full size."""
-    write_png(path, overlay(image, labels))
+    write_png(path, draw.overlay(image, labels))
 
 
 def write_sheet(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:
     """Save a sheet of the largest regions, each masked, in order of area."""
-    write_png(path, region_sheet(image, labels))
+    write_png(path, draw.region_sheet(image, labels))
+
+
+def write_histogram(path: PathLike, table: Mapping[str, Array]) -> None:
+    """Save a chart of the equivalent diameters in one table, or in a joined one."""
+    write_png(path, draw.size_histogram(table))
 
 
 def write_boundaries(path: PathLike, boundaries: ArrayLike) -> None:

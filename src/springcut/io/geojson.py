@@ -13,8 +13,9 @@ from springcut.core.image import ImageLike
 from springcut.draw.colours import label_colours
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic
-from springcut.io.table import metadata_of, region_table, to_map
+from springcut.io.table import metadata_of, region_table
 from springcut.regions.rings import Rings, trace_rings
+from springcut.regions.scale import to_map
 
 _PIXEL_COORDINATES = (1, 0, 0, 0, 1, 0)
 _LOCAL_SYSTEM = 'LOCAL_CS["The coordinates of the source raster",UNIT["unknown",1]]'

@@ -1,20 +1,27 @@
-"""The table of regions: size, place and mean values, in pixels and real units."""
+"""The table of regions, and tables as CSV files."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from springcut.core.arrays import Array, Floats, Ints
+from springcut.core.arrays import Array, Ints
+from springcut.core.grid import whole
 from springcut.core.image import Image, ImageLike, as_image
 from springcut.io.labels import as_labels
-from springcut.io.paths import PathLike, atomic
-from springcut.regions.sums import RegionSums, run_starts
+from springcut.io.paths import PathLike, atomic, reading
+from springcut.regions.measurements import (
+    Measurements,
+    Table,
+    class_pairs,
+    region_classes,
+)
 
-_MILLIMETRES = {"inch": 25.4, "cm": 10.0}
-_EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669438  # WGS 84
+_ROWS_AT_ONCE = 10_000
 
 
 def region_table(
@@ -23,18 +30,22 @@ def region_table(
     *,
     classes: ArrayLike | None = None,
     metadata: Mapping[str, Any] | None = None,
-) -> dict[str, Array]:
-    """Measure every region.
+    spacing: Sequence[float] | None = None,
+) -> Table:
+    """Measure the size, shape, place and values of every region.
 
     Parameters
     ----------
-    labels : array of int, shape (H, W)
+    labels : array of int, shape (H, W) or (D, H, W)
     image : array_like or Image, optional
-        Adds the mean of each band and, from its metadata, real areas and places.
-    classes : array of int, shape (H, W), optional
+        Adds each band's mean and standard deviation and, from its metadata, real units
+        and places.
+    classes : array of int, shaped as `labels`, optional
         Adds each region's class, which must be the same all over the region.
     metadata : mapping, optional
         Pixel size and placement, if not the image's own.
+    spacing : sequence of float, optional
+        A pixel's side along each axis, in place of the metadata's `pixel_size`.
 
     Returns
     -------
@@ -46,11 +57,15 @@ def region_table(
     >>> region_table([[1, 1, 2]])["area_px"].tolist()
     [2, 1]
     """
-    labels = as_labels(labels)
-    sums = measure(labels, image)
+    labels, metadata = as_labels(labels), metadata or metadata_of(image)
+    if spacing is not None:
+        metadata = {**metadata, "pixel_size": spacing}
     if classes is not None:
-        classes = _classes_of(labels, as_labels(classes))
-    return tabulate(sums, metadata or metadata_of(image), classes)
+        classes = _shaped_as(labels, as_labels(classes), "class map")
+        classes = region_classes(class_pairs(labels, classes))
+    window = whole(labels.shape)
+    measured = Measurements.of(labels, _image_under(labels, image), window, window)
+    return measured.table(metadata, classes)
 
 
 def write_regions(
@@ -70,60 +85,34 @@ def metadata_of(image: ImageLike | None) -> Mapping[str, Any]:
     return image.metadata if isinstance(image, Image) else {}
 
 
-def measure(labels: Ints, image: ImageLike | None) -> RegionSums:
-    """Return the sums of the labels, and of the image's values if there is one."""
-    if image is None:
-        return RegionSums.measure(labels, np.empty((*labels.shape, 0)))
-    image = as_image(image)
-    if image.valid.shape != labels.shape:
-        raise ValueError(
-            f"labels must have the image's shape {image.valid.shape}, "
-            f"got {labels.shape}"
-        )
-    return RegionSums.measure(labels, image.bands)
-
-
-def tabulate(
-    sums: RegionSums, metadata: Mapping[str, Any], classes: Ints | None = None
-) -> dict[str, Array]:
-    """Return the table's columns, given the sums and perhaps a class for each row."""
-    rows, cols = (sums.centres / sums.areas[:, None]).T
-    columns: dict[str, Array] = {"label": sums.labels}
-    if classes is not None:
-        columns["class"] = classes
-    columns |= {"area_px": sums.areas, "area_fraction": sums.areas / sums.areas.sum()}
-    if area := pixel_area(metadata):
-        columns[f"area_{area[1].replace('µ', 'u')}2"] = sums.areas * area[0]
-    columns |= {"centroid_row": rows, "centroid_col": cols}
-    if "transform" in metadata:
-        x, y = to_map(metadata["transform"], rows + 0.5, cols + 0.5)
-        columns |= {"centroid_x": x, "centroid_y": y}
-        if (ground := _ground_area(metadata, y)) is not None:
-            columns["ground_area_m2"] = sums.areas * ground
-    corners = np.hstack([sums.starts, sums.stops]).T
-    names = "min_row", "min_col", "max_row", "max_col"
-    columns |= zip(names, corners, strict=True)
-    names_of_bands = band_names(metadata, sums.values.shape[1])
-    for name, total in zip(names_of_bands, sums.values.T, strict=True):
-        columns[f"mean_{name}"] = total / sums.areas
-    return columns
-
-
-def write_table(path: PathLike, columns: Mapping[str, Array]) -> None:
-    """Save columns of numbers as CSV."""
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    write_csv(path, list(columns), rows)
-
-
-def write_csv(path: PathLike, header: list[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Save rows as UTF-8 CSV. Text from users must first pass through `as_text`."""
+def write_table(path: PathLike, columns: Mapping[str, ArrayLike]) -> None:
+    """Save columns of numbers or text as UTF-8 CSV, with NaN as an empty cell."""
+    arrays = [np.asarray(column) for column in columns.values()]
+    texts = [columns, *(set(each) for each in arrays if each.dtype.kind in "OU")]
+    # Excel needs a byte order mark for anything else, but it trips plain readers.
+    is_ascii = all(str(cell).isascii() for cells in texts for cell in cells)
+    encoding = "ascii" if is_ascii else "utf-8-sig"
     with (
         atomic(path) as draft,
-        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+        draft.open("w", encoding=encoding, errors="replace", newline="") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows(rows)
+        writer.writerow(map(as_text, columns))
+        for start in range(0, max(map(len, arrays), default=0), _ROWS_AT_ONCE):
+            parts = (_cells(each[start : start + _ROWS_AT_ONCE]) for each in arrays)
+            writer.writerows(zip(*parts, strict=True))
+
+
+def read_table(path: PathLike) -> Table:
+    """Return the columns of a file from `write_table`, as numbers where they are."""
+    with reading(path), Path(path).open(encoding="utf-8-sig", newline="") as file:
+        columns = zip(*csv.reader(file), strict=True)
+        return {name: _parsed(name, cells) for name, *cells in columns}
+
+
+def write_csv(path: PathLike, header: list[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Save rows as `write_table` saves columns."""
+    write_table(path, {name: [row[n] for row in rows] for n, name in enumerate(header)})
 
 
 def as_text(cell: str) -> str:
@@ -131,65 +120,44 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def band_names(metadata: Mapping[str, Any], n_bands: int) -> list[str]:
-    """Return a distinct name for each band."""
-    names = list(metadata.get("band_names", ()))
-    if len(set(names)) == len(names) == n_bands:
-        return names
-    return [f"band{number + 1}" for number in range(n_bands)]
+def cell_values(column: Array) -> list[Any]:
+    """Return a column as plain values, with None for what is not a finite number."""
+    if column.dtype.kind == "f" and not np.isfinite(column).all():
+        return np.ma.masked_invalid(column).tolist()
+    return column.tolist()
 
 
-def pixel_area(metadata: Mapping[str, Any]) -> tuple[float, str] | None:
-    """Return one pixel's area and the unit of length, if these are known."""
-    unit = metadata.get("unit")
-    if unit in (None, "degree"):
-        return None
-    area = float(np.prod(metadata["pixel_size"]))
-    if "transform" in metadata:
-        area = _map_area(metadata["transform"])
-    if unit in _MILLIMETRES:  # TIFF's own units suit neither scans nor micrographs.
-        area *= _MILLIMETRES[unit] ** 2
-        return (area, "mm") if area > 1e-4 else (area * 1e6, "µm")
-    return area, unit
+def _cells(column: Array) -> list[Any]:
+    if column.dtype.kind not in "OU":
+        return cell_values(column)
+    return [
+        as_text(cell) if isinstance(cell, str) else cell for cell in column.tolist()
+    ]
 
 
-def to_map(transform: Sequence[float], rows: Array, cols: Array) -> tuple[Array, Array]:
-    """Return x and y for positions measured from the image's top left corner."""
-    a, b, c, d, e, f = map(float, transform)
-    return a * cols + b * rows + c, d * cols + e * rows + f
+def _parsed(name: str, cells: list[str]) -> Array:
+    if name not in ("image", "class_name"):  # These may look like numbers.
+        for kind in (int, float):
+            with suppress(ValueError):
+                return np.array([kind(cell or "nan") for cell in cells], kind)
+    return np.array(cells, object)
 
 
-def _map_area(transform: Sequence[float]) -> float:
-    a, b, _, d, e, _ = transform
-    return abs(a * e - b * d)
+def _image_under(labels: Ints, image: ImageLike | None) -> Image:
+    """Check the image against the labels; without one, return one of no bands."""
+    if image is None:
+        return Image(np.empty((*labels.shape, 0)), np.ones(labels.shape, bool))
+    if not isinstance(image, Image):
+        image = np.asanyarray(image)
+        _shaped_as(labels, image[(..., *[0] * (image.ndim > labels.ndim))], "image")
+        image = Image(image, np.ones(labels.shape, bool))
+    _shaped_as(labels, image.valid, "image")
+    return as_image(image)
 
 
-def _ground_area(metadata: Mapping[str, Any], y: Floats) -> Floats | None:
-    """Return a pixel's square metres at each y, where map areas would mislead."""
-    area = _map_area(metadata["transform"])
-    if metadata.get("unit") == "degree":
-        latitude = np.radians(y)
-        area = area * np.radians(_EQUATOR_RADIUS) ** 2 * np.cos(latitude)
-    elif metadata.get("crs") == "EPSG:3857":
-        latitude = np.arctan(np.sinh(y / _EQUATOR_RADIUS))
-        area = area * np.cos(latitude) ** 2
-    else:
-        return None
-    squash = 1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
-    return area * (1 - _ECCENTRICITY_SQUARED) / squash**2
-
-
-def _classes_of(labels: Ints, classes: Ints) -> Ints:
-    if classes.shape != labels.shape:
+def _shaped_as(labels: Ints, other: Array, name: str) -> Array:
+    if other.shape != labels.shape:
         raise ValueError(
-            f"classes must have the labels' shape {labels.shape}, got {classes.shape}"
+            f"labels must have the {name}'s shape {other.shape}, got {labels.shape}"
         )
-    firsts = np.union1d(run_starts(labels), run_starts(classes))
-    firsts = firsts[labels.ravel()[firsts] > 0]
-    pairs = np.unique(
-        (labels.ravel()[firsts] * np.int64(2**31)) + classes.ravel()[firsts]
-    )
-    regions, found = np.divmod(pairs, 2**31)
-    if (mixed := regions[1:][np.diff(regions) == 0]).size:
-        raise ValueError(f"region {mixed[0]} has pixels of more than one class")
-    return found
+    return other

@@ -5,7 +5,8 @@ from .files import open_mask as open_mask
 from .lazy import to_dask as to_dask
 from .results import write_labels as write_labels
 from .results import write_overlay as write_overlay
-from .results import write_regions as write_regions
 from .sources import Source as Source
 from .sources import as_source as as_source
+from .tables import region_table as region_table
+from .tables import write_regions as write_regions
 from .tasks import Progress as Progress

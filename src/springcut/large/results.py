@@ -12,22 +12,20 @@ import zarr
 
 from springcut import io
 from springcut.core.arrays import Array
-from springcut.core.grid import Grid, Window, whole
+from springcut.core.grid import Grid, Window
 from springcut.core.image import Image
 from springcut.core.intensity import IntensityRange
 from springcut.core.threads import map_items, thread_count
 from springcut.draw.colours import shown_bands
 from springcut.draw.regions import under_centres
 from springcut.io.paths import PathLike, atomic
-from springcut.io.table import band_names, tabulate, write_table
 from springcut.io.tiff_tags import placement_options
 from springcut.large.analysis import TiledAnalysis
 from springcut.large.reduction import GREATEST_DETAIL, Reduction
-from springcut.large.sources import Source
-from springcut.large.tasks import Progress, quietly, run, task
+from springcut.large.tasks import Progress, quietly
 from springcut.learned.tiles import TILE_SIZE
 from springcut.regions.chunked import ChunkedLabels
-from springcut.regions.sums import RegionSums
+from springcut.regions.measurements import band_names
 
 _FILE_TILE = 512
 _BLOCK = 4 * _FILE_TILE
@@ -82,23 +80,6 @@ def write_labels(
             )
 
 
-def write_regions(
-    path: PathLike,
-    labels: ChunkedLabels,
-    source: Source,
-    *,
-    progress: Progress = quietly,
-) -> None:
-    """Save the table of regions as CSV, with the columns of `io.region_table`."""
-    grid = Grid.over(whole(source.shape), source.block_side(TILE_SIZE))
-    tasks = [
-        task(_measure_block, labels.around(block), block)(source.read(block))
-        for block in grid.windows
-    ]
-    sums = RegionSums.total(run("Measuring regions", tasks, progress))
-    write_table(path, tabulate(sums, source.metadata))
-
-
 def write_overlay(
     path: PathLike,
     labels: ChunkedLabels,
@@ -134,11 +115,6 @@ def _rows_of_blocks(
 def _tiles(labels: ChunkedLabels, window: Window, dtype: np.dtype) -> list[Array]:
     block = labels.read(window).astype(dtype)
     return np.hsplit(block, range(_FILE_TILE, block.shape[1], _FILE_TILE))
-
-
-def _measure_block(labels: ChunkedLabels, block: Window, image: Image) -> RegionSums:
-    corner = block[0].start, block[1].start
-    return RegionSums.measure(labels.read(block), image.bands, corner)
 
 
 def _nearest(labels: ChunkedLabels, shape: tuple[int, int]) -> Array:

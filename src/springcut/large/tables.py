@@ -1,0 +1,68 @@
+"""The table of regions, for labels of any size."""
+
+import numpy as np
+
+from springcut.core.arrays import Ints
+from springcut.core.grid import Grid, Window, padded, whole
+from springcut.core.image import Image
+from springcut.io.paths import PathLike
+from springcut.io.table import write_table
+from springcut.large.sources import Source
+from springcut.large.tasks import Progress, quietly, run, task
+from springcut.learned.tiles import TILE_SIZE
+from springcut.regions.chunked import ChunkedLabels
+from springcut.regions.measurements import (
+    Measurements,
+    Table,
+    class_pairs,
+    region_classes,
+)
+from springcut.regions.outlines import HALO
+
+
+def region_table(
+    labels: ChunkedLabels,
+    source: Source,
+    *,
+    classes: ChunkedLabels | None = None,
+    progress: Progress = quietly,
+) -> Table:
+    """Return the columns of `io.region_table`, reading one window at a time."""
+    for each in (labels, classes or labels):
+        if each.shape != source.shape:
+            raise ValueError(
+                f"labels must have the image's shape {source.shape}, got {each.shape}"
+            )
+    blocks = Grid.over(whole(source.shape), source.block_side(TILE_SIZE)).windows
+    tasks = []
+    for block in blocks:
+        outer = padded(block, HALO, source.shape)
+        measure = task(_measure, labels.around(outer), block, outer)
+        tasks.append(measure(source.read(outer)))
+    measured = Measurements.total(run("Measuring regions", tasks, progress))
+    if classes is None:
+        return measured.table(source.metadata)
+    tasks = [task(_pair, labels.around(b), classes.around(b), b)() for b in blocks]
+    pairs = np.concatenate(run("Finding the regions' classes", tasks, progress))
+    return measured.table(source.metadata, region_classes(pairs))
+
+
+def write_regions(
+    path: PathLike,
+    labels: ChunkedLabels,
+    source: Source,
+    *,
+    progress: Progress = quietly,
+) -> None:
+    """Save `region_table` as CSV."""
+    write_table(path, region_table(labels, source, progress=progress))
+
+
+def _measure(
+    labels: ChunkedLabels, block: Window, outer: Window, image: Image
+) -> Measurements:
+    return Measurements.of(labels.read(outer), image, block, outer)
+
+
+def _pair(labels: ChunkedLabels, classes: ChunkedLabels, block: Window) -> Ints:
+    return class_pairs(labels.read(block), classes.read(block))
