@@ -15,7 +15,7 @@ import springcut
 from springcut.core.scene import as_scene
 from springcut.core.threads import serial_blas, thread_limit
 from springcut.graph.completion import _ray, complete_areas
-from springcut.learned.convolution import filter_layer
+from springcut.learned.convolution import Layer
 from springcut.methods import Points
 from springcut.spectral.blocks import empty_block
 from springcut.spectral.level import make_level, residual
@@ -51,7 +51,8 @@ def convolution(height, width, depth):
     rng = np.random.default_rng(0)
     maps = rng.random((height, width, depth), np.float32)
     filters = rng.random((9 * depth, depth), np.float32)
-    spent = seconds(lambda: filter_layer(maps, filters, filters[0], residual=True))
+    layer = Layer.of(filters, filters[0])
+    spent = seconds(lambda: layer(maps, residual=True))
     # Winograd's products are a quarter of the plain sum's.
     return spent, 2 * maps.nbytes, 2 * height * width * filters.size / 4
 

@@ -108,7 +108,7 @@ def check_seams():
             np.tile(texture, (3, 3, 1)), method=Auto(detail=1)
         ).segment()
         print(
-            f"texture {number}, {len(labels.patches)} tiles: {labels.highest} region(s)"
+            f"texture {number}, {len(labels.chunks)} tiles: {labels.highest} region(s)"
         )
 
 

@@ -1,5 +1,6 @@
 """The public functions: an image in; labels, a hierarchy or boundaries out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,11 +21,14 @@ from springcut.classes.leaves import Patches
 from springcut.classes.markers import Markers, marker_points, spread_markers
 from springcut.classes.units import comparable_planes
 from springcut.core.arrays import Floats, Ints
+from springcut.core.blocks import Progress, quietly
 from springcut.core.image import Image, ImageLike, as_image, is_dask
-from springcut.core.scene import Scene, as_scene, resize
+from springcut.core.sampling import ALL_MASKED
+from springcut.core.scene import Scene, as_scene
 from springcut.core.threads import serial_blas
-from springcut.methods import Auto, as_method
+from springcut.methods import as_method
 from springcut.methods.base import Method, Solution
+from springcut.methods.learned import LearnedMethod
 from springcut.regions.hierarchy import Hierarchy, check_cut
 from springcut.regions.specks import without_specks
 
@@ -34,21 +38,37 @@ class Analysis:
     """One solved image, from which any number of segmentations come cheaply."""
 
     image: Image
-    scene: Scene
-    solution: Solution
+    method: Method
+    progress: Progress = quietly
+
+    def __post_init__(self) -> None:
+        if not self.image.valid.any():
+            raise ValueError(ALL_MASKED)
+
+    @cached_property
+    def solution(self) -> Solution:
+        """The solve, which is done when first needed."""
+        return self.method.solve(self.image, self.progress)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The image in [0, 1], with its gaps filled."""
+        return as_scene(self.image)
 
     @property
     def hierarchy(self) -> Hierarchy:
         """The tree of nested regions."""
         return self.solution.hierarchy
 
+    @property
+    def detail(self) -> float:
+        """How many pixels, each way, counted as one."""
+        return self.solution.detail
+
     @cached_property
     def boundaries(self) -> Floats:
         """Boundary strength in [0, 1], of shape (H, W); 0 where masked out."""
-        strength = self.solution.boundaries
-        if strength.shape != self.scene.shape:
-            strength = resize(strength, self.scene.shape)
-        return np.clip(strength, 0, 1, dtype=np.float32) * self.scene.valid
+        return self.solution.boundary_map() * self.image.valid
 
     def segment(
         self,
@@ -66,7 +86,7 @@ class Analysis:
         """
         _check_options(n_segments, level, min_size, n_classes, markers, classes)
         if markers is not None:
-            return self._spread(Markers.read(markers, self.scene.valid), min_size)
+            return self._spread(Markers.read(markers, self.image.valid), min_size)
         if n_classes is not None:
             classes = fit_classes([self.appearance()], n_classes)
         if classes is not None:
@@ -142,16 +162,19 @@ def analyse(
     method: str | Method = "auto",
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
+    progress: Progress = quietly,
 ) -> Analysis:
     """Solve an image once, to cut, mark or classify it many times.
 
-    The parameters are those of `segment`.
+    The parameters are those of `segment`. `progress` is told each stage's name, and
+    how many of how many of its jobs are done; it may raise to stop the solve.
     """
     method = as_method(method)
-    image = as_image(image, mask=mask, channel_axis=channel_axis)
-    scene = as_scene(image)
-    with serial_blas:
-        return Analysis(image, scene, method.solve(scene))
+    image = as_image(image, mask=mask, channel_axis=channel_axis, spacing=spacing)
+    analysis = Analysis(image, method, progress)
+    _ = analysis.solution
+    return analysis
 
 
 def segment(
@@ -165,6 +188,7 @@ def segment(
     markers: ArrayLike | None = None,
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
 ) -> Ints:
     """Split an image into regions of coherent brightness, colour and texture.
 
@@ -191,7 +215,10 @@ def segment(
     mask : array_like of bool, shape (H, W), optional
         True where pixels are to be used.
     channel_axis : int, optional
-        The axis of the bands, if it is not the last.
+        The axis of the bands. It is needed if they are not last, or are over 32.
+    spacing : sequence of float, optional
+        The sides of a voxel, (dz, dy, dx). They make `image` a volume of shape
+        (D, H, W) or (D, H, W, bands), whose regions are connected in 3-D.
 
     Returns
     -------
@@ -207,16 +234,18 @@ def segment(
     """
     _check_options(n_segments, level, min_size, n_classes, markers)
     wants_regions = n_classes is None and markers is None
-    if is_dask(image) and wants_regions and isinstance(as_method(method), Auto):
+    if (
+        is_dask(image)
+        and wants_regions
+        and isinstance(as_method(method), LearnedMethod)
+    ):
         tiled = large.analyse(
-            image, method=method, mask=mask, channel_axis=channel_axis
+            image, method=method, mask=mask, channel_axis=channel_axis, spacing=spacing
         )
         labels = tiled.segment(n_segments=n_segments, level=level, min_size=min_size)
         return large.to_dask(labels)
-    image = as_image(image, mask=mask, channel_axis=channel_axis)
-    if markers is not None and image.valid.any():
-        Markers.read(markers, image.valid)  # Refuse bad ones before the solve.
-    return analyse(image, method=method).segment(
+    image = as_image(image, mask=mask, channel_axis=channel_axis, spacing=spacing)
+    return Analysis(image, as_method(method)).segment(
         n_segments=n_segments,
         level=level,
         min_size=min_size,
@@ -231,6 +260,7 @@ def region_hierarchy(
     method: str | Method = "auto",
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
 ) -> Hierarchy:
     """Return an image's nested regions, to cut at any count or level.
 
@@ -243,7 +273,9 @@ def region_hierarchy(
     >>> int(tree.cut(n_segments=12).max()), tree.ucm().shape
     (12, (801, 1201))
     """
-    return analyse(image, method=method, mask=mask, channel_axis=channel_axis).hierarchy
+    return analyse(
+        image, method=method, mask=mask, channel_axis=channel_axis, spacing=spacing
+    ).hierarchy
 
 
 def boundary_map(
@@ -252,6 +284,7 @@ def boundary_map(
     method: str | Method = "auto",
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
 ) -> Floats:
     """Return each pixel's boundary strength in [0, 1], with shape (H, W).
 
@@ -263,7 +296,9 @@ def boundary_map(
     >>> springcut.boundary_map(skimage.data.coffee()).shape
     (400, 600)
     """
-    analysis = analyse(image, method=method, mask=mask, channel_axis=channel_axis)
+    analysis = analyse(
+        image, method=method, mask=mask, channel_axis=channel_axis, spacing=spacing
+    )
     return analysis.boundaries
 
 

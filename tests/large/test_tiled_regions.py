@@ -10,12 +10,17 @@ from texture_mosaics import band_noise
 
 import springcut
 from springcut import large
+from springcut.core import blocks
+from springcut.core.blocks import InMemory
 from springcut.core.grid import Grid, whole
-from springcut.core.scene import as_scene
-from springcut.learned import tiles
-from springcut.learned.edge_classifier import border_chances
-from springcut.learned.tiles import Tiling
-from springcut.methods import Auto, auto
+from springcut.core.image import as_image
+from springcut.core.reduction import WorkingImage
+from springcut.learned import tiles, views
+from springcut.learned.model import Model
+from springcut.learned.oversegmentation import Evidence
+from springcut.learned.recipe import oversegment
+from springcut.learned.views import Views
+from springcut.methods import Auto
 from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.labels import connected_regions, touching_pairs
 
@@ -64,34 +69,30 @@ def test_texture_finer_than_the_working_size_is_kept():
 @pytest.mark.parametrize("most_unmerged", [10**9, 0])
 def test_the_joined_graph_has_the_sums_of_its_leaves(image, monkeypatch, most_unmerged):
     monkeypatch.setattr(tiles, "_MOST_UNMERGED", most_unmerged)
-    scene, weights = as_scene(image), auto.fitted_weights()
-    views, tiling = auto.views_of(scene, scene), Tiling(scene.shape, 192)
-    _, boundary, cues = auto.find_basins(views, scene.valid, weights)
-    judge, pieces = partial(border_chances, weights=weights), []
-    for tile in tiling.grid.windows:
-        window = tiling.with_halo(tile)
-        seen = [view[window] for view in views]
-        basins, _, near = auto.find_basins(seen, scene.valid[window], weights)
-        pieces.append(tiling.cut_out(tile, basins, boundary[window], seen, near, judge))
+    working, model = WorkingImage.of(InMemory(as_image(image))), Model.load("auto")
 
-    leaves, graph = tiling.join(pieces, judge)
+    leaves, graph, _ = oversegment(working, model, tile_size=192)
 
+    assert len(leaves.chunks) == 9
     assert_connected(leaves.read())
-    expected = tiles.region_graph(leaves.read(), boundary, views, cues)
+    expected = Evidence.of(model, Views.of(working, False).kept).graph(leaves.read())
     np.testing.assert_array_equal(graph.pairs, expected.pairs)
-    np.testing.assert_allclose(graph.shapes, expected.shapes, rtol=1e-3)
-    np.testing.assert_allclose(graph.borders, expected.borders, rtol=1e-3, atol=1e-4)
-    assert abs(graph.looks - expected.looks).sum() < 0.02 * abs(expected.looks).sum()
+    np.testing.assert_array_equal(graph.length, expected.length)
+    np.testing.assert_array_equal(graph.area, expected.area)
+    for kind in ("regions", "borders"):
+        for name, sums in getattr(expected, kind).items():
+            error = abs(getattr(graph, kind)[name] - sums).sum() / abs(sums).sum()
+            assert error < (1e-4 if name.startswith(("colour", "position")) else 0.1)
 
 
 @pytest.mark.parametrize("most_unmerged", [10**9, 0])
 def test_seams_have_no_more_borders_than_other_lines(image, monkeypatch, most_unmerged):
     monkeypatch.setattr(tiles, "_MOST_UNMERGED", most_unmerged)
     analysis = in_tiles(image, 1, tile_size=128)
-    edges = analysis.leaves.grid.rows, analysis.leaves.grid.cols
-    assert len(analysis.leaves.patches) == 20
+    edges = analysis.hierarchy.leaves.grid.edges
+    assert len(analysis.hierarchy.leaves.chunks) == 20
     # So few seams scatter by a sixth; if they were not joined, this would be near 10.
-    assert 0.5 < seam_ratio(analysis.leaves.read(), *edges) < 1.5
+    assert 0.5 < seam_ratio(analysis.hierarchy.leaves.read(), *edges) < 1.5
     usual = seam_ratio(springcut.segment(image, method=Auto(detail=1)), *edges)
     assert seam_ratio(analysis.segment().read(), *edges) == pytest.approx(usual, 0.1)
 
@@ -100,14 +101,26 @@ def test_one_texture_over_many_tiles_is_one_region():
     assert in_tiles(materials()[0, :400, :400], 1).segment().highest == 1
 
 
-def test_a_large_working_size_in_memory_goes_through_tiles(monkeypatch):
-    image = fields((300, 1400), 150).compute()
-    expected = springcut.analyse(image, method=Auto(detail=1))
-    monkeypatch.setattr(auto, "_MOST_AT_ONCE", 0)
-    monkeypatch.setattr(auto, "survey", None)
-    tiled = springcut.analyse(image, method=Auto(detail=1))
-    assert covering(tiled.segment(), expected.segment()) > 0.9
-    assert abs(tiled.boundaries - expected.boundaries).mean() < 0.005
+@pytest.mark.parametrize("detail", [None, 2.5])
+def test_an_array_and_a_dask_array_get_the_same_labels(image, detail):
+    hidden, method = np.full((900, 2100, 3), np.nan), Auto(detail=detail)
+    hidden[400:830, 900:1430] = image
+    tiled = large.analyse(dask.array.from_array(hidden, (512, 512, 3)), method=method)
+    held = springcut.analyse(hidden, method=method)
+    np.testing.assert_array_equal(tiled.segment().read(), held.segment())
+    window = np.s_[300:600, 1000:1500]
+    found = tiled.regions.boundaries(window) * held.image.valid[window]
+    np.testing.assert_allclose(found, held.boundaries[window], atol=1e-4)
+
+
+def test_a_working_image_too_large_to_keep_gives_the_same_regions(image, monkeypatch):
+    expected = in_tiles(image, 1.5).segment().read()
+    monkeypatch.setattr(views, "_MOST_KEPT", 0)
+    monkeypatch.setattr(blocks, "_BLOCK_VALUES", 4 * 200**2)
+    labels = in_tiles(image, 1.5).segment().read()
+    assert_connected(labels)
+    assert covering(labels, expected) > 0.97
+    np.testing.assert_array_equal(labels, connected_regions(labels))  # Reading order
 
 
 @pytest.mark.parametrize(("seed", "detail"), [(0, 1), (1, 1.3), (2, 2), (3, 6.5)])
@@ -200,8 +213,7 @@ def test_other_calls_compute_a_dask_array_only_if_it_fits(image):
         (np.zeros((3, 50, 50)), {}, "bands first"),
         (np.zeros((50, 50), complex), {}, "real numbers"),
         (np.zeros((50, 50)), {"mask": np.ones((50, 40))}, "mask must have"),
-        (np.zeros((50, 50)), {"method": "rgb"}, "only the method 'auto'"),
-        (np.zeros((50, 50)), {"method": Auto(detail=500)}, "at most 128"),
+        (np.zeros((50, 50)), {"method": "rgb"}, "only the methods 'auto'"),
         (np.zeros((50, 50)), {"tile_size": 100}, "multiple of"),
         (np.broadcast_to(0, (10**6, 10**6)), {}, "too large even for tiles"),
     ],
@@ -211,15 +223,15 @@ def test_refusals(image, options, message):
         large.analyse(image, **options)
 
 
-def test_a_patchwork_reads_like_an_array():
+def test_chunked_labels_read_like_an_array():
     rng = np.random.default_rng(0)
     labels = rng.integers(70_000, size=(41, 57))
     grid = Grid.over(whole(labels.shape), 13)
-    patchwork = ChunkedLabels(grid, [Packed.of(labels[w]) for w in grid.windows])
+    chunked = ChunkedLabels(grid, [Packed.of(labels[w]) for w in grid.windows])
     for _ in range(50):
         window = tuple(
             slice(*np.sort(rng.choice(n + 1, 2, False))) for n in labels.shape
         )
         np.testing.assert_array_equal(
-            patchwork.around(window).read(window), labels[window]
+            chunked.around(window).read(window), labels[window]
         )

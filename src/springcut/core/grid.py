@@ -1,61 +1,68 @@
-"""Windows of an image, and grids of them."""
+"""Windows of an image or a volume, and grids of them."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, product
-from typing import TypeAlias, TypeVar
+from itertools import pairwise, product, starmap
+from math import prod
+from typing import TypeAlias
 
 import numpy as np
 
 from springcut.core.arrays import Array
 
-Window: TypeAlias = tuple[slice, slice]
-Line = TypeVar("Line")
+Window: TypeAlias = tuple[slice, ...]
+Shape: TypeAlias = tuple[int, ...]
 
 
 def whole(shape: Sequence[int]) -> Window:
     """Return the window that covers an image."""
-    return slice(0, shape[0]), slice(0, shape[1])
+    return tuple(slice(0, side) for side in shape)
 
 
-def shape_of(window: Window) -> tuple[int, int]:
-    """Return a window's height and width."""
-    rows, cols = window
-    return rows.stop - rows.start, cols.stop - cols.start
+def shape_of(window: Window) -> Shape:
+    """Return a window's sides."""
+    return tuple(part.stop - part.start for part in window)
+
+
+def corner_of(window: Window) -> Shape:
+    """Return the coordinates of a window's first pixel."""
+    return tuple(part.start for part in window)
+
+
+def shifted(window: Window, offset: Sequence[int]) -> Window:
+    """Return a window moved by `offset`."""
+    steps = zip(window, offset, strict=True)
+    return tuple(slice(part.start + step, part.stop + step) for part, step in steps)
 
 
 def padded(window: Window, margin: int, shape: Sequence[int]) -> Window:
     """Return a window with a margin, as far as the image reaches."""
-    rows, cols = (
+    return tuple(
         slice(max(part.start - margin, 0), min(part.stop + margin, side))
         for part, side in zip(window, shape, strict=True)
     )
-    return rows, cols
 
 
 def within(window: Window, outer: Window) -> Window:
     """Return the index of their overlap in an array that holds `outer`."""
-    rows, cols = (
+    return tuple(
         slice(max(part.start - to.start, 0), min(part.stop, to.stop) - to.start)
         for part, to in zip(window, outer, strict=True)
     )
-    return rows, cols
 
 
-def rims(values: Array) -> list[Array]:
-    """Return copies of the top, bottom, left and right lines."""
-    return [
-        line.copy() for line in (values[0], values[-1], values[:, 0], values[:, -1])
-    ]
+def faces(values: Array) -> list[tuple[Array, Array]]:
+    """Return flat copies of the first and the last layer along each axis."""
+    layers = (np.moveaxis(values, axis, 0) for axis in range(values.ndim))
+    return [(layer[0].flatten(), layer[-1].flatten()) for layer in layers]
 
 
-@dataclass(frozen=True)
 class Grid:
-    """Windows side by side, given by their edges and numbered in reading order."""
+    """Windows side by side, given by their edges along each axis, in C order."""
 
-    rows: tuple[int, ...]
-    cols: tuple[int, ...]
+    def __init__(self, *edges: Sequence[int]) -> None:
+        self.edges = tuple(map(tuple, edges))
+        self.counts = tuple(len(each) - 1 for each in edges)
 
     @classmethod
     def over(cls, window: Window, most: int, multiple: int = 1) -> "Grid":
@@ -75,36 +82,41 @@ class Grid:
         return cls(*((*range(0, side, step), side) for side, step in sides))
 
     @property
+    def rows(self) -> tuple[int, ...]:
+        """The edges between rows of windows."""
+        return self.edges[-2]
+
+    @property
+    def cols(self) -> tuple[int, ...]:
+        """The edges between columns of windows."""
+        return self.edges[-1]
+
+    @property
     def windows(self) -> list[Window]:
         """Every window."""
-        spans = product(pairwise(self.rows), pairwise(self.cols))
-        return [(slice(*rows), slice(*cols)) for rows, cols in spans]
+        spans = product(*map(pairwise, self.edges))
+        return [tuple(starmap(slice, ends)) for ends in spans]
 
     def around(self, window: Window) -> tuple["Grid", Window]:
-        """Return the part that overlaps a window, and its rows and columns here."""
-        rows, cols = (
+        """Return the part that overlaps a window, and its index among the windows."""
+        index = tuple(
             slice(bisect_right(edges, part.start) - 1, bisect_left(edges, part.stop))
-            for edges, part in zip((self.rows, self.cols), window, strict=True)
+            for edges, part in zip(self.edges, window, strict=True)
         )
-        edges = (
-            self.rows[rows.start : rows.stop + 1],
-            self.cols[cols.start : cols.stop + 1],
-        )
-        return Grid(*edges), (rows, cols)
+        parts = zip(self.edges, index, strict=True)
+        return Grid(*(edges[at.start : at.stop + 1] for edges, at in parts)), index
 
     def assemble(self, blocks: Sequence[Array]) -> Array:
         """Return one array from those of the windows."""
-        n_cols = len(self.cols) - 1
-        starts = range(0, len(blocks), n_cols)
-        return np.vstack([np.hstack(blocks[n : n + n_cols]) for n in starts])
+        for axis, count in reversed(list(enumerate(self.counts))):
+            if count > 1:
+                runs = range(0, len(blocks), count)
+                blocks = [np.concatenate(blocks[n : n + count], axis) for n in runs]
+        return blocks[0]
 
-    def seams(self, lines: Sequence[Sequence[Line]]) -> Iterator[tuple[Line, Line]]:
-        """Yield the pairs that face each other among the windows' `rims`, if any."""
-        n_cols = len(self.cols) - 1
-        for index, first in enumerate(lines):
-            for other, side, exists in (
-                (index + 1, 3, (index + 1) % n_cols > 0),
-                (index + n_cols, 1, index + n_cols < len(lines)),
-            ):
-                if exists and first and (second := lines[other]):
-                    yield first[side], second[side - 1]
+    def seams(self) -> Iterator[tuple[int, int, int]]:
+        """Yield the numbers of each window and the next along an axis, and the axis."""
+        for number, place in enumerate(np.ndindex(self.counts)):
+            for axis, count in enumerate(self.counts):
+                if place[axis] + 1 < count:
+                    yield number, number + prod(self.counts[axis + 1 :]), axis

@@ -1,5 +1,6 @@
 """The form in which every stage sees an image: values in [0, 1], gaps filled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,12 @@ import PIL.Image
 from numpy.typing import ArrayLike
 
 from springcut.core.arrays import Array, Bools, Floats, Ints
+from springcut.core.blocks import InMemory
+from springcut.core.grid import Shape
 from springcut.core.image import Image, ImageLike, as_image
 from springcut.core.intensity import IntensityRange
-from springcut.core.threads import map_items
-
-SAMPLE_PIXELS = 2**18
+from springcut.core.resampling import resample
+from springcut.core.sampling import sample_image, sample_pixels  # noqa: F401
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +22,9 @@ class Scene:
 
     Attributes
     ----------
-    values : ndarray of float32, shape (H, W, bands)
+    values : ndarray of float32, shape (H, W, bands) or (D, H, W, bands)
         In [0, 1]. Masked pixels mirror the valid ones beside them.
-    valid : ndarray of bool, shape (H, W)
+    valid : ndarray of bool, shape (H, W) or (D, H, W)
     intensity : IntensityRange
         How the stored values were mapped.
     """
@@ -31,10 +33,15 @@ class Scene:
     valid: Bools
     intensity: IntensityRange
 
+    @classmethod
+    def of(cls, image: Image, intensity: IntensityRange) -> "Scene":
+        """Return an image, or a block of one, in a range that is already chosen."""
+        return cls(intensity.apply(image.bands, image.valid), image.valid, intensity)
+
     @property
-    def shape(self) -> tuple[int, int]:
-        """Height and width."""
-        return self.values.shape[0], self.values.shape[1]
+    def shape(self) -> Shape:
+        """The sides, without the bands."""
+        return self.valid.shape
 
     @property
     def is_colour(self) -> bool:
@@ -43,17 +50,27 @@ class Scene:
 
     def reduced(self, factor: float) -> "Scene":
         """Return the scene `factor` times smaller each way, without aliasing."""
-        height, width = (max(1, round(side / factor)) for side in self.shape)
-        if factor <= 1 or (height, width) == self.shape:
+        shape = tuple(max(1, round(side / factor)) for side in self.shape)
+        if factor <= 1 or shape == self.shape:
             return self
-        planes = map_items(
-            lambda plane: resize(plane, (height, width)), np.moveaxis(self.values, 2, 0)
-        )
-        # Any valid pixel keeps its cell, so that no island is lost.
-        valid = np.ones((height, width), bool)
-        if not self.valid.all():
-            valid = resize(self.valid, (height, width), PIL.Image.Resampling.BOX) > 0
-        return Scene(np.stack(planes, axis=2).clip(0, 1), valid, self.intensity)
+        sides = zip(shape, self.shape, strict=True)
+        edges = [full_edges(np.arange(few), few, many) for few, many in sides]
+        values = resample(self.values, shape).clip(0, 1)
+        return Scene(values, any_valid(self.valid, edges), self.intensity)
+
+
+def full_edges(edges: ArrayLike, few: int, many: int) -> Ints:
+    """Return the first of `many` pixels whose centre is past each edge among `few`."""
+    return (2 * np.asarray(edges, np.int64) * many + few - 1) // (2 * few)
+
+
+def any_valid(valid: Bools, starts: Sequence[Ints]) -> Bools:
+    """Reduce a mask to cells that start at these pixels. No island is lost."""
+    if valid.all():
+        return np.ones([len(each) for each in starts], bool)
+    for axis, each in enumerate(starts):
+        valid = np.logical_or.reduceat(valid, each - each[0], axis)
+    return valid
 
 
 def as_scene(
@@ -66,43 +83,15 @@ def as_scene(
     if isinstance(image, Scene):
         return image
     image = as_image(image, mask=mask, channel_axis=channel_axis)
-    if not image.valid.any():
-        raise ValueError(
-            "every pixel is masked out, transparent, NaN or no-data: "
-            "there is nothing to segment"
-        )
-    intensity = IntensityRange.measure(sample_pixels(image))
-    return Scene(intensity.apply(image.bands, image.valid), image.valid, intensity)
-
-
-def sample_pixels(image: Image, count: int = SAMPLE_PIXELS) -> Array:
-    """Return about `count` valid pixels as (N, bands), always the same ones."""
-    where = np.flatnonzero(image.valid)
-    if len(where) > count:
-        where = where[sample_places(len(where), count)]
-        # A sample of a nearly blank image may miss the one thing in it.
-        seen = image.bands
-        if not image.valid.all():
-            hidden = np.broadcast_to(~image.valid[..., None], seen.shape)
-            seen = np.ma.array(seen, mask=hidden)
-        extremes = np.array([seen.argmin(), seen.argmax()]) // image.bands.shape[2]
-        where = np.append(where, extremes)
-    return image.bands[np.divmod(where, image.valid.shape[1])]
-
-
-def sample_places(size: int, count: int = SAMPLE_PIXELS) -> Ints:
-    """Return `count` ascending indices below `size`, or all; always the same ones."""
-    if size <= count:
-        return np.arange(size)
-    return np.sort(np.random.default_rng(0).integers(size, size=count))
+    return Scene.of(image, sample_image(InMemory(image)).intensity)
 
 
 def resize(
     plane: Array,
-    shape: tuple[int, int],
+    shape: Shape,
     method: PIL.Image.Resampling = PIL.Image.Resampling.LANCZOS,
     box: tuple[float, float, float, float] | None = None,
 ) -> Floats:
     """Return one plane, or its (left, top, right, bottom), as float32 of `shape`."""
     picture = PIL.Image.fromarray(np.ascontiguousarray(plane, np.float32))
-    return np.array(picture.resize(shape[::-1], method, box))
+    return np.array(picture.resize((shape[1], shape[0]), method, box))

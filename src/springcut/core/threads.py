@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_check: ContextVar[Callable[[], object]] = ContextVar("checkpoint", default=tuple)
 
 
 def thread_count() -> int:
@@ -38,6 +39,16 @@ def thread_limit(n_threads: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+@contextmanager
+def checkpoints(check: Callable[[], object]) -> Iterator[None]:
+    """Call `check` before each item that this thread takes; it may raise to cancel."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
 def map_items(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return `[work(item) for item in items]`, computed on the pool.
 
@@ -45,8 +56,13 @@ def map_items(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Res
     """
     items = list(items)
     n_helpers = min(thread_count(), len(items)) - 1
+
+    def checked(item: Item) -> Result:
+        _check.get()()
+        return work(item)
+
     if n_helpers < 1:
-        return [work(item) for item in items]
+        return [checked(item) for item in items]
     waiting = iter(range(len(items)))
     results: dict[int, Result] = {}
 
@@ -54,7 +70,7 @@ def map_items(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Res
         try:
             with thread_limit(1):
                 for index in waiting:
-                    results[index] = work(items[index])
+                    results[index] = checked(items[index])
         finally:
             list(waiting)  # After an error or Ctrl-C, leave the others nothing to do.
 

@@ -10,13 +10,13 @@ import numpy as np
 from springcut.core.grid import Grid
 from springcut.regions.chunked import ChunkedLabels
 
-_CHUNK = 2048, 2048
+_CHUNKS = {2: (2048, 2048), 3: (128, 256, 256)}
 
 
 def to_dask(labels: ChunkedLabels) -> Any:
     """Return labels as a Dask array of int32, whose chunks are unpacked when needed."""
-    grid = Grid.in_steps(labels.shape, _CHUNK)
-    chunks = tuple(tuple(np.diff(edges).tolist()) for edges in (grid.rows, grid.cols))
+    grid = Grid.in_steps(labels.shape, _CHUNKS[len(labels.shape)])
+    chunks = tuple(tuple(np.diff(edges).tolist()) for edges in grid.edges)
     name, places = f"labels-{uuid4().hex}", np.ndindex(*map(len, chunks))
     graph = {
         (name, *place): (partial(labels.around(window).read, window),)

@@ -1,6 +1,7 @@
 """Labels of any size: saved, measured and drawn."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from math import prod
 from pathlib import Path
@@ -12,18 +13,17 @@ import zarr
 
 from springcut import io
 from springcut.core.arrays import Array
-from springcut.core.grid import Grid, Window
+from springcut.core.grid import Grid, Window, whole
 from springcut.core.image import Image
 from springcut.core.intensity import IntensityRange
+from springcut.core.reduction import GREATEST_DETAIL, WorkingImage
 from springcut.core.threads import map_items, thread_count
 from springcut.draw.colours import shown_bands
 from springcut.draw.regions import under_centres
 from springcut.io.paths import PathLike, atomic
 from springcut.io.tiff_tags import placement_options
 from springcut.large.analysis import TiledAnalysis
-from springcut.large.reduction import GREATEST_DETAIL, Reduction
 from springcut.large.tasks import Progress, quietly
-from springcut.learned.tiles import TILE_SIZE
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.measurements import band_names
 
@@ -95,8 +95,10 @@ def write_overlay(
     intensity = IntensityRange(
         intensity.bands[shown], intensity.low[shown], intensity.high[shown], False
     )
-    reduction = Reduction.by(factor, source, intensity)
-    small = reduction.gather(source, source.block_side(TILE_SIZE), progress)
+    working = analysis.regions.working
+    sample = working.sample._replace(intensity=intensity, box=whole(source.shape))
+    blocks = replace(analysis.blocks, progress=progress)
+    small = WorkingImage(blocks, sample, source.shape).reduced(factor).scene
     picture = (small.values * 255 + 0.5).astype(np.uint8)
     image = Image(picture, small.valid, {"band_names": [names[n] for n in shown]})
     io.write_overlay(path, _nearest(labels, small.shape), image)

@@ -1,6 +1,6 @@
 """An image that is read a window at a time."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
@@ -11,7 +11,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from springcut.core.arrays import Array
-from springcut.core.grid import Grid, Window, within
+from springcut.core.grid import Grid, Shape, Window, within
 from springcut.core.image import (
     Image,
     as_image,
@@ -19,6 +19,7 @@ from springcut.core.image import (
     check_size,
     is_dask,
     orient_bands,
+    spacing_metadata,
 )
 from springcut.large.tasks import task
 
@@ -32,14 +33,14 @@ class Source:
     Attributes
     ----------
     shape : tuple of int
-        Height and width.
+        Height and width, after the depth of a volume.
     n_bands : int
     read : callable
-        Takes a pair of slices, and returns the Dask task that gives their `Image`.
+        Takes a slice for each side, and returns the Dask task that gives their `Image`.
     metadata : mapping
     """
 
-    shape: tuple[int, int]
+    shape: Shape
     n_bands: int
     read: Callable[[Window], Delayed]
     metadata: Mapping[str, Any] = field(default_factory=dict)
@@ -64,24 +65,34 @@ class Source:
 
 
 def as_source(
-    image: Any, *, mask: Any = None, channel_axis: int | None = None
+    image: Any,
+    *,
+    mask: Any = None,
+    channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
 ) -> Source:
     """Check a Dask array, NumPy array or `Image`, and a mask of shape (H, W)."""
+    metadata = spacing_metadata(spacing)
     if isinstance(image, Source):
         source = image
     elif isinstance(image, Image):
-        source = as_source(image.pixels, mask=image.valid, channel_axis=-1)
+        sides = [1] * image.valid.ndim
+        source = as_source(
+            image.pixels, mask=image.valid, channel_axis=-1, spacing=sides
+        )
         source = replace(source, metadata=image.metadata)
     else:
-        pixels = orient_bands(_array(image), channel_axis)
-        height, width, n_bands = (*pixels.shape, 1)[:3]
+        n_axes = 2 if spacing is None else len(spacing)
+        pixels = orient_bands(_array(image), channel_axis, n_axes)
+        pixels = pixels[..., None] if pixels.ndim == n_axes else pixels
         read = _Chunks(pixels).read if is_dask(pixels) else partial(_slice, pixels)
-        source = Source((height, width), n_bands, read)
+        source = Source(pixels.shape[:-1], pixels.shape[-1], read)
+    source = replace(source, metadata={**source.metadata, **metadata})
     if mask is None:
         return source
     if not isinstance(mask, Source):
         mask = as_mask(_array(mask), source.shape)
-    return source.masked(as_source(mask))
+    return source.masked(as_source(mask, spacing=[1] * len(source.shape)))
 
 
 class _Chunks:
@@ -91,8 +102,8 @@ class _Chunks:
         array = array.rechunk(
             tuple(tuple(filter(None, c)) or (0,) for c in array.chunks)
         )
-        self.chunks = array.to_delayed().reshape(*array.numblocks[:2], -1)
-        self.grid = Grid(*((0, *accumulate(sizes)) for sizes in array.chunks[:2]))
+        self.chunks = array.to_delayed()
+        self.grid = Grid(*((0, *accumulate(sizes)) for sizes in array.chunks[:-1]))
 
     def read(self, window: Window) -> Delayed:
         grid, index = self.grid.around(window)
@@ -106,8 +117,8 @@ class _Chunks:
 
 def _crop(index: Window, *bands: Array) -> Image:
     """Copy part of the chunks at one place, so that they can be let go."""
-    stack = np.ma.dstack if any(map(np.ma.is_masked, bands)) else np.dstack
-    return _check_block(stack([each[index] for each in bands]))
+    stack = np.ma.concatenate if any(map(np.ma.is_masked, bands)) else np.concatenate
+    return _check_block(stack([each[index] for each in bands], axis=-1))
 
 
 def _join_crops(grid: Grid, *crops: Image) -> Image:
@@ -124,9 +135,9 @@ def _slice(pixels: Array, window: Window) -> Delayed:
 
 
 def _check_block(pixels: Array) -> Image:
-    return as_image(pixels, channel_axis=-1)
+    return as_image(pixels, channel_axis=-1, spacing=[1] * (pixels.ndim - 1))
 
 
 def _hide(image: Image, mask: Image) -> Image:
-    lit = mask.valid & (mask.bands.max(axis=2) > 0)
+    lit = mask.valid & (mask.bands.max(axis=-1) > 0)
     return Image(image.pixels, image.valid & lit)

@@ -1,29 +1,48 @@
 """Handing work to Dask: the current client's cluster, or else threads here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 from uuid import uuid4
 
 import dask
 from dask.base import get_scheduler
 from dask.delayed import Delayed
+from dask.utils import funcname
 
+from springcut.core.blocks import Job
+from springcut.core.blocks import Progress as Progress
+from springcut.core.blocks import quietly as quietly
+from springcut.core.grid import Shape, Window
 from springcut.core.threads import serial_blas, thread_count, thread_limit
 
-# Is told a stage's name, and how many of how many of its tasks are done.
-Progress: TypeAlias = Callable[[str, int, int], None]
 
+@dataclass(frozen=True, eq=False)
+class OnDask:
+    """The `Blocks` of an image whose windows are read by Dask tasks."""
 
-def quietly(stage: str, done: int, total: int) -> None:
-    """Show no progress."""
+    shape: Shape
+    n_bands: int
+    read: Callable[[Window], Delayed]
+    metadata: Mapping[str, Any]
+    progress: Progress = quietly
+
+    def run(self, stage: str, jobs: Sequence[Job]) -> list[Any]:
+        """Return the jobs' results in order."""
+        return run(stage, [self._task(job) for job in jobs], self.progress)
+
+    def _task(self, part: Window | Job) -> Delayed:
+        if isinstance(part, Job):
+            return task(part.work)(*map(self._task, part.inputs))
+        return self.read(part)
 
 
 def task(work: Callable[..., Any], *settled: Any) -> Callable[..., Delayed]:
     """Return a maker of tasks `work(*settled, *results of other tasks)`."""
     # Dask would search the settled arguments for tasks, and take them apart.
     bound = dask.delayed(partial(_on_one_thread, work, *settled), pure=False)
-    name = work.__name__.lstrip("_")
+    name = funcname(work).lstrip("_")
     return lambda *inputs: bound(*inputs, dask_key_name=f"{name}-{uuid4().hex}")
 
 

@@ -1,4 +1,4 @@
-"""Long springs between small regions, with Belongie and Malik's area completion."""
+"""Affinities between superpixels, with Belongie and Malik's area completion."""
 
 import numpy as np
 from scipy import sparse
@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
-from springcut.regions.graph import COLOUR, DESCRIPTOR, RegionGraph
+from springcut.regions.graph import RegionGraph
 
 _N_NEIGHBOURS = 36
 _N_RAYS = 12
@@ -33,21 +33,23 @@ def _complete(centres: Floats, near: Ints, weights: Floats) -> None:
         for slot in range(near.shape[1] - 1, -1, -1):
             j = near[i, slot]
             angle = np.arctan2(
-                centres[j, 0] - centres[i, 0], centres[j, 1] - centres[i, 1]
+                centres[j, -2] - centres[i, -2], centres[j, -1] - centres[i, -1]
             )
             ray = int((angle / (2 * np.pi) + 1) * _N_RAYS + 0.5) % _N_RAYS
             weights[i, slot] = best[ray] = max(best[ray], weights[i, slot])
 
 
-def region_links(graph: RegionGraph, *, complete: bool = True) -> sparse.csr_array:
-    """Return the likeness of each region to its nearest, made symmetric by maximum.
+def region_affinities(graph: RegionGraph, *, complete: bool = True) -> sparse.csr_array:
+    """Return the affinity of each region to its nearest, made symmetric by maximum.
 
     A region's point descriptor is the mean over its pixels. With area completion, if
     it is like one farther off, the regions on the ray between become as like it, so
     that the gaps in a coarse texture join its spots.
     """
-    size, centres = len(graph.area), np.ascontiguousarray(graph.centres)
-    points = np.dstack([graph.means(DESCRIPTOR), graph.means(COLOUR) * _COLOUR_WEIGHT])
+    size, centres = len(graph.area), graph.mean("position")
+    points = np.dstack(
+        [graph.mean("descriptor"), graph.mean("colour") * _COLOUR_WEIGHT]
+    )
     count = min(_N_NEIGHBOURS, size - 1)
     near = KDTree(centres).query(centres, np.arange(2, count + 2))[1].astype(np.int32)
     weights = np.empty(near.shape, np.float32)

@@ -1,4 +1,4 @@
-"""Merge a region graph in rounds, judging its borders afresh after each."""
+"""Merge a region graph in rounds, classifying its borders afresh after each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +10,11 @@ from springcut.core.jit import kernel
 from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import Hierarchy
 
-Judge = Callable[[RegionGraph], Floats]
+# Gives the probability that each border is real.
+EdgeClassifier = Callable[[RegionGraph], Floats]
 
 _RISE = 0.02  # Of the threshold, in each round.
-_MOST_GROWTH = 0.6  # A region that has grown by this share must be judged again.
+_MOST_GROWTH = 0.6  # A region that has grown by this share must be classified again.
 
 
 @kernel
@@ -66,33 +67,33 @@ class Agglomeration:
         )
 
     def merge_round(
-        self, chances: Floats, threshold: float, largest: float = np.inf
+        self, probabilities: Floats, threshold: float, largest: float = np.inf
     ) -> Ints:
         """Merge across borders up to `threshold`; return each region's new number."""
         graph = self.graph
-        weak = np.flatnonzero(chances <= threshold)
-        weak = weak[np.argsort(chances[weak], kind="stable")]
+        weak = np.flatnonzero(probabilities <= threshold)
+        weak = weak[np.argsort(probabilities[weak], kind="stable")]
         host = np.arange(len(graph.area), dtype=np.int32)
         taken = np.zeros(len(weak), np.int8)
-        _absorb(graph.pairs[weak], graph.area.copy(), float(largest), host, taken)
+        _absorb(graph.pairs[weak], graph.area, float(largest), host, taken)
         weak = weak[taken > 0]
         pairs = graph.pairs[weak]
-        levels = np.maximum(chances[weak], self.height[pairs].max(axis=1))
+        levels = np.maximum(probabilities[weak], self.height[pairs].max(axis=1))
         np.maximum.at(self.height, host[pairs[:, 0]], levels)
         self.merges.append(self.leaf[pairs])
         self.levels.append(levels)
         stays = host == np.arange(len(host))
         group = (np.cumsum(stays, dtype=np.int32) - 1)[host]
-        self.graph = graph.merged(group)
+        self.graph = graph.merged(group) if len(weak) else graph
         self.leaf, self.height = self.leaf[stays], self.height[stays]
         return group
 
-    def finish(self, judge: Judge, threshold: float = 0) -> None:
+    def finish(self, classify: EdgeClassifier, threshold: float = 0) -> None:
         """Merge until no two regions touch."""
         while len(self.graph.pairs):
-            chances = judge(self.graph)
-            threshold = max(threshold, float(chances.min())) + _RISE
-            self.merge_round(chances, threshold)
+            probabilities = classify(self.graph)
+            threshold = max(threshold, float(probabilities.min())) + _RISE
+            self.merge_round(probabilities, threshold)
 
     def hierarchy(
         self, leaves: Ints, default_level: float, pairs: Ints | None = None

@@ -1,4 +1,4 @@
-"""Any number of bands as views of three channels, which the filter stack reads."""
+"""Any number of bands as views of three channels, which the network reads."""
 
 from dataclasses import dataclass
 
@@ -27,16 +27,17 @@ class BandMix:
 
     @classmethod
     def measure(cls, values: Floats, valid: Bools, is_colour: bool) -> "BandMix":
-        """Choose the views for values of shape (H, W, bands) in [0, 1].
+        """Choose the views for values of shape (..., bands) in [0, 1].
 
         Grey and colour have one. Otherwise the first holds the three principal
         components, and further ones whatever else varies from place to place.
         """
-        n_bands = values.shape[2]
+        n_bands = values.shape[-1]
         if is_colour or n_bands == 1:
             matrix = _OPPONENTS if is_colour else _OPPONENTS.sum(axis=0, keepdims=True)
             return cls(np.full(n_bands, 0.5), (matrix.round(6),))
-        blocks = _sample_blocks(values, valid)
+        rows = values.reshape(-1, *values.shape[-2:])
+        blocks = _sample_blocks(rows, valid.reshape(rows.shape[:2]))
         centre = blocks.mean(axis=(0, 1, 2))
         blocks = blocks - centre
         variances, axes = linalg.eigh(_covariance(blocks))
@@ -53,10 +54,10 @@ class BandMix:
         return cls(centre, tuple(padded))
 
     def apply(self, values: Floats) -> list[Floats]:
-        """Return the views, each of shape (H, W, 3)."""
-        flat = values.reshape(-1, values.shape[2]) - self.centre.astype(np.float32)
+        """Return the views, each of shape (..., 3)."""
+        flat = values.reshape(-1, values.shape[-1]) - self.centre.astype(np.float32)
         return [
-            (flat @ matrix.astype(np.float32)).reshape(*values.shape[:2], 3)
+            (flat @ matrix.astype(np.float32)).reshape(*values.shape[:-1], 3)
             for matrix in self.matrices
         ]
 
@@ -93,7 +94,7 @@ def _structured_axes(blocks: Floats, whitening: Floats) -> Floats:
 def _rough_axis(blocks: Floats, axes: Floats) -> Floats:
     """Return the direction, if any, with textures that the first component lacks.
 
-    The filters look for texture in brightness, so this needs a view of its own.
+    The network looks for texture in brightness, so this needs a view of its own.
     """
     if min(blocks.shape[1:3]) < 2:
         return axes[:, :0]

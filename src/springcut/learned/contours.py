@@ -3,23 +3,24 @@
 import numpy as np
 from scipy import ndimage
 
-from springcut.core.arrays import Floats
+from springcut.core.arrays import Floats, Ints
 from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import cracks
 
 _SOFTENING = 0.6
 _SOFTENED_PEAK = 0.7  # The height that softening leaves to a line one pixel wide.
+CONTOUR_REACH = 3  # Pixels beyond a window that its contours depend on.
 
 
-def soft_contours(tree: Hierarchy, chances: Floats) -> Floats:
-    """Return the geometric mean of each border's level and the pixels' `chances`.
+def soft_contours(tree: Hierarchy, leaves: Ints, roots: Floats, ground: bool) -> Floats:
+    """Return the geometric mean of each border's level and the boundary probability.
 
-    The level makes lines thin and closed; the chances let them vary along the way.
+    The level makes lines thin and closed; the probability, given as its `roots`, lets
+    them vary along the way. With a `ground`, the edge of label 0 is a border too.
     """
-    lines = np.zeros(chances.shape, np.float32)
-    for leaves, plane in ((tree.leaves, lines), (tree.leaves.T, lines.T)):
-        one, other = leaves[:-1], leaves[1:]
-        differ = (one != other) & (one > 0) & (other > 0)
-        levels = tree.border_levels(np.stack([one[differ], other[differ]], axis=1))
-        plane[:-1][differ] = np.maximum(plane[:-1][differ], levels)
+    lines = np.zeros(leaves.shape, np.float32)
+    pixels = cracks(leaves + ground)
+    levels = tree.border_levels(leaves.take(pixels.T))
+    np.maximum.at(lines.ravel(), pixels[0], levels.astype(np.float32))
     lines = ndimage.gaussian_filter(lines, _SOFTENING) / _SOFTENED_PEAK
-    return np.sqrt(lines.clip(0, 1) * chances)
+    return np.sqrt(lines.clip(0, 1)) * roots

@@ -5,14 +5,14 @@ and ∞ both ways. One product with each, gathered again, gives a 4×4 tile of t
 output, where the plain sum takes 144.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
 from springcut.core.simd import load, store
-from springcut.core.threads import map_blocks
+from springcut.core.threads import map_blocks, serial_blas
 
 _LANES = 16
 _RUN = (0,) * _LANES
@@ -150,23 +150,32 @@ def _filter_rows(
             _rectify(sums[row - top], bias, carried, out[row])
 
 
-def filter_layer(
-    maps: Floats, filters: Floats, bias: Floats, residual: bool = False
-) -> Floats:
-    """Return max(0, maps ⋆ filters + bias), with zeros beyond the maps' edges.
+class Layer(NamedTuple):
+    """A 3×3 convolution with its rectifier; the filters are already spread."""
 
-    `maps` are float32 of shape (H, W, C) and `filters` (3·3·C, K); both W·C and K
-    are multiples of 16. If `residual`, the maps are added before rectifying.
-    """
-    height, width, depth = maps.shape
-    groups = filters.reshape(9, depth, -1, _LANES).transpose(2, 0, 1, 3)
-    spread = _SPREAD_FILTER @ groups.reshape(len(groups), 9, -1)
-    source, bias = maps.reshape(height, -1), np.tile(bias, width)
-    out = np.empty((height, len(bias)), np.float32)
+    filters: Floats
+    bias: Floats
 
-    def fill(start: int, stop: int) -> None:
-        _filter_rows(source, spread, bias, residual, start, stop, out)
+    @classmethod
+    def of(cls, filters: Floats, bias: Floats) -> "Layer":
+        """Prepare filters of shape (3·3·C, K), where K is a multiple of 16."""
+        groups = filters.reshape(9, len(filters) // 9, -1, _LANES).transpose(2, 0, 1, 3)
+        with serial_blas:
+            return cls(_SPREAD_FILTER @ groups.reshape(len(groups), 9, -1), bias)
 
-    n_rows = 4 * max(1, min(_BLOCK_PIXELS // width, height // 2 + 3) // 4)
-    map_blocks(fill, height, n_rows)
-    return out.reshape(height, width, -1)
+    def __call__(self, maps: Floats, residual: bool = False) -> Floats:
+        """Return max(0, maps ⋆ filters + bias), with zeros beyond the maps' edges.
+
+        `maps` are float32 of shape (H, W, C), where W·C is a multiple of 16. If
+        `residual`, they are added before rectifying.
+        """
+        height, width, _ = maps.shape
+        source, bias = maps.reshape(height, -1), np.tile(self.bias, width)
+        out = np.empty((height, len(bias)), np.float32)
+
+        def fill(start: int, stop: int) -> None:
+            _filter_rows(source, self.filters, bias, residual, start, stop, out)
+
+        n_rows = 4 * max(1, min(_BLOCK_PIXELS // width, height // 2 + 3) // 4)
+        map_blocks(fill, height, n_rows)
+        return out.reshape(height, width, -1)

@@ -1,154 +1,217 @@
-"""What is known about each border of a region graph, and the chance that it is real."""
+"""The edge classifier: cues about each border, and the probability that it is real."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from springcut.core.arrays import Floats, Ints
-from springcut.regions import graph as regions
+from springcut.core.jit import kernel
+from springcut.learned.model import Model
 from springcut.regions.graph import RegionGraph, sum_by_group
 
-# Beyond the sizes and shapes seen in fitting, more says nothing new.
+# Beyond the sizes and shapes seen in training, more says nothing new.
 _LARGEST_AREA, _LONGEST_BORDER = 100_000, 1500
 _LEAST_SHARE, _MOST_RAGGED = 0.003, 25
 
-_SPECK_AREA = 25  # The border of a region this small has at most an even chance.
-_LIKELY = 0.6
-_MAJOR_AREA = 30_000
-_BLOCK = 1024
-
-_COLOUR, _BINS = regions.COLOUR.start, regions.HISTOGRAM
-_CHROMA_BINS = _BINS.start + (_BINS.stop - _BINS.start) // 3
-# The columns of a look that add up to each squared distance between two regions
-_DISTANCES = {
-    "descriptor": regions.DESCRIPTOR,
-    "wide": regions.WIDE,
-    "brightness": slice(_COLOUR, _COLOUR + 1),
-    "chroma": slice(_COLOUR + 1, _COLOUR + 3),
-    "brightness bins": slice(_BINS.start, _CHROMA_BINS),
-    "chroma bins": slice(_CHROMA_BINS, _BINS.stop),
-}
-_SUMMING = np.stack(
-    [np.eye(_BINS.stop, dtype=np.float32)[part].sum(0) for part in _DISTANCES.values()],
-    axis=1,
-)
+_SPECK_AREA = 25  # The border of a region this small is at most as likely as not.
+_LIKELY, _MAJOR_AREA = 0.6, 30_000  # Likelier borders rank by size, up to this area.
+_BLOCK = 2048  # Borders whose hidden units fit in the cache.
 
 
-def border_chances(graph: RegionGraph, weights: Mapping[str, Floats]) -> Floats:
-    """Return the fitted chance that people would keep each border.
+@kernel
+def _largest_gaps(
+    means: Floats, pairs: Ints, first: int, last: int, out: Floats
+) -> None:
+    """Find the squared distance over some columns, in the view where it is largest."""
+    for index in range(len(pairs)):
+        one, other = np.uint32(pairs[index, 0]), np.uint32(pairs[index, 1])
+        largest = np.float32(0)
+        for view in range(means.shape[1]):
+            total = np.float32(0)
+            for k in range(np.uint32(first), np.uint32(last)):
+                total += (means[one, view, k] - means[other, view, k]) ** 2
+            largest = max(largest, total)
+        out[index] = largest
 
-    Among likely borders, those of small regions are ranked lower, so that a cut into
-    few regions finds the major ones.
+
+@dataclass(frozen=True, eq=False)
+class Borders:
+    """A graph's borders, as cues see them. Arrays have the borders on their last axis.
+
+    What belongs to a region comes twice: for the smaller side, then the larger.
     """
-    cues = border_cues(graph).values()
-    chances = np.empty(len(graph.pairs), np.float32)
-    for start in range(0, len(chances), _BLOCK):
-        hidden = np.hstack([cue[start : start + _BLOCK] for cue in cues], dtype="f4")
-        for layer in ("border0", "border1"):
-            hidden = np.maximum(hidden @ weights[layer] + weights[f"{layer}_bias"], 0)
-        logits = hidden @ weights["border2"] + weights["border2_bias"]
-        chances[start : start + _BLOCK] = special.expit(logits[:, 0])
-    smaller = np.minimum(*graph.area[graph.pairs.T])
-    chances *= 1 - 0.5 ** (smaller / _SPECK_AREA)
-    importance = np.minimum(smaller / _MAJOR_AREA, 1) ** 0.3
-    return np.minimum(chances, _LIKELY + np.maximum(chances - _LIKELY, 0) * importance)
 
+    graph: RegionGraph
 
-def border_cues(graph: RegionGraph) -> dict[str, Floats]:
-    """Return the cues of every border, as (E, n) arrays named by their kind."""
-    ends = graph.pairs.T
-    # Each cue of a single region comes twice: for the smaller side, then the larger.
-    sides = np.where(graph.area[ends[0]] <= graph.area[ends[1]], ends, ends[::-1])
-    along = graph.borders.T / graph.borders[:, regions.LENGTH]
-    gaps, scatter, variance, contrast = _compare_looks(graph, sides)
-    swings = graph.shapes[:, regions.SWINGS :] / graph.area[:, None]
-    apart = np.abs(swings[sides[0]] - swings[sides[1]]).sum(axis=1)
-    colours = [
-        gaps[name] for name in _DISTANCES if name.startswith(("bright", "chroma"))
-    ]
-    step, wide = along[regions.COLOUR_STEP], along[regions.WIDE_CHANCE]
-    cues = {
-        "contour": _contour_cues(graph, sides, along),
-        "shape": _shape_cues(graph, sides),
-        "descriptor": [_log(gaps["descriptor"], scatter)],
-        "colour": [_log(*colours, contrast, variance, step)],
-        "wide": [wide, _log(wide, gaps["wide"])],
-        "completion": [along[regions.COMPLETION], along[regions.SHAKEN]],
-        "modes": [np.log1p(along[regions.STRETCH]), np.log1p(apart)],
-    }
-    return {kind: np.vstack(rows).T for kind, rows in cues.items()}
+    @cached_property
+    def sides(self) -> Ints:
+        """The (2, E) regions."""
+        ends = self.graph.pairs.T
+        is_ordered = np.less_equal(*self.graph.area.take(ends))
+        return np.where(is_ordered, ends, ends[::-1]).astype(np.intp)
+
+    @cached_property
+    def length(self) -> Floats:
+        """The cracks along each."""
+        return self.graph.length.astype(np.float32)
+
+    @cached_property
+    def perimeter(self) -> Floats:
+        """The cracks around each side."""
+        return self.around(self.length)
+
+    @cached_property
+    def area(self) -> Floats:
+        """Each side's pixels; in a volume, those of a section through it."""
+        return self.beside(self.graph.area ** (2 / self.graph.n_axes))
+
+    @cached_property
+    def outputs(self) -> Floats:
+        """The mean of each of the network's outputs along each."""
+        return self.along("probabilities")
+
+    def along(self, name: str) -> Floats:
+        """Return a feature's mean along each border; 0 if it is not yet known."""
+        return self.graph.borders.get(name, 0 * self.length).T / self.length
+
+    def beside(self, values: Floats) -> Floats:
+        """Return (N, ...) values of regions as (..., 2, E)."""
+        return values.T.astype(np.float32).take(self.sides, axis=-1)
+
+    def around(self, values: Floats) -> Floats:
+        """Return each side's sum of a value over all its borders."""
+        ends, size = self.graph.pairs.ravel(), len(self.graph.area)
+        return sum_by_group(values.repeat(2), ends, size).take(self.sides)
+
+    def gap(self, means: Floats, first: int = 0, last: int | None = None) -> Floats:
+        """Return the squared distance between the sides' (N, views, columns) means."""
+        out = np.empty(len(self.length), np.float32)
+        _largest_gaps(means, self.graph.pairs, first, last or means.shape[2], out)
+        return out
 
 
 def _log(*rows: Floats) -> Floats:
-    return np.log(np.vstack(rows) + 0.002)
+    return np.log(np.vstack(rows) + np.float32(0.002))
 
 
-def _around(graph: RegionGraph, column: int) -> Floats:
-    """Return each region's sum of one figure over all its borders."""
-    figures = np.repeat(graph.borders[:, column], 2)
-    return sum_by_group(figures, graph.pairs.ravel(), len(graph.area))
+def _contour_cues(borders: Borders) -> list[Floats]:
+    """The boundary probability on the border, inside each side and around it."""
+    mean, near = borders.outputs[:2]
+    spread = np.sqrt(np.maximum(borders.along("boundary_square") - mean**2, 0))
+    inside = borders.beside(borders.graph.mean("probabilities")[:, 0])
+    total = mean * borders.length
+    elsewhere = np.maximum(borders.around(total) - total, 0)
+    outline = (elsewhere + mean) / (borders.perimeter - borders.length + 1)
+    plain = [mean, near, borders.along("boundary_root"), spread, outline]
+    return [*plain, _log(mean, near, inside, outline)]
 
 
-def _contour_cues(graph: RegionGraph, sides: Ints, along: Floats) -> list[Floats]:
-    """Return the filters' chances on the border, inside each side and around it."""
-    length = graph.borders[:, regions.LENGTH]
-    chance, near = along[regions.CHANCE], along[regions.NEAR_CHANCE]
-    spread = np.sqrt(np.maximum(along[regions.CHANCE_SQUARE] - chance**2, 0))
-    inside = (graph.shapes[:, regions.INTERIOR] / graph.area)[sides]
-    elsewhere = np.maximum(_around(graph, regions.CHANCE)[sides] - chance * length, 0)
-    outline = (elsewhere + chance) / (
-        _around(graph, regions.LENGTH)[sides] - length + 1
-    )
-    plain = [chance, near, along[regions.CHANCE_ROOT], spread, outline]
-    return [*plain, _log(chance, near, inside, outline)]
+def _output_cues(borders: Borders) -> list[Floats]:
+    """Every output of the network, on the border and inside each side."""
+    return [borders.outputs, *borders.beside(borders.graph.mean("probabilities"))]
 
 
-def _shape_cues(graph: RegionGraph, sides: Ints) -> list[Floats]:
-    length, area = graph.borders[:, regions.LENGTH], graph.area[sides]
-    perimeter = _around(graph, regions.LENGTH)[sides]
-    sizes = np.minimum(length, _LONGEST_BORDER), np.minimum(area, _LARGEST_AREA)
-    shares = np.maximum(length / perimeter, _LEAST_SHARE)
-    raggedness = np.minimum(perimeter / np.sqrt(area), _MOST_RAGGED)
-    return [_log(*sizes, shares, raggedness), shares[0]]
+def _shape_cues(borders: Borders) -> list[Floats]:
+    """Sizes and shapes; a cube in a volume gets those of a square."""
+    half = borders.graph.n_axes / 2
+    length = np.minimum(borders.length ** (1 / (2 * half - 1)), _LONGEST_BORDER)
+    shares = np.clip(borders.length * half / borders.perimeter, _LEAST_SHARE, 1)
+    ragged = borders.perimeter / (half * borders.area ** (half - 0.5))
+    area = np.minimum(borders.area, _LARGEST_AREA)
+    return [_log(length, area, shares, np.minimum(ragged, _MOST_RAGGED)), shares[0]]
 
 
-def _compare_looks(
-    graph: RegionGraph, sides: Ints
-) -> tuple[dict[str, Floats], Floats, Floats, Floats]:
-    """Compare the two sides in every view, and keep each figure's largest value.
+def _descriptor_cues(borders: Borders) -> list[Floats]:
+    """The distance between the sides' mean descriptors, and the scatter in each."""
+    means = borders.graph.mean("descriptor")
+    squares = np.einsum("nvk,nvk->nv", means, means)
+    scatter = (borders.graph.mean("descriptor_square") - squares).max(axis=1, initial=0)
+    return [_log(borders.gap(means), borders.beside(scatter))]
 
-    Returns their squared distances by name, each side's scatter of descriptors and
-    its variance of brightness and of chroma, and the contrast against that variance.
-    """
-    looks = graph.means(slice(None))
-    squares = np.square(looks[..., : regions.COLOUR.stop])
-    scatter = looks[..., regions.DESCRIPTOR_SQUARE] - squares[
-        ..., regions.DESCRIPTOR
-    ].sum(2, keepdims=True)
-    variance = (looks[..., regions.COLOUR_SQUARE] - squares[..., regions.COLOUR]).clip(
-        0
-    )
-    variance = np.add.reduceat(variance, [0, 1], axis=2)
+
+def _colour_cues(borders: Borders) -> list[Floats]:
+    """Differences of brightness and chroma, and these against their variance."""
+    graph = borders.graph
+    means = graph.mean("colour")
+    variance = np.maximum(graph.mean("colour_square") - means**2, 0)
+    variance[..., 1] += variance[..., 2]
+    noise = borders.beside(variance[..., :2])
+    steps = np.square(np.subtract(*np.moveaxis(borders.beside(means), 2, 0)))
+    steps[1] += steps[2]
+    contrast = (steps[:2] / (noise.sum(axis=2) + np.float32(1e-3))).sum(axis=0)
     # Between square roots, distance is Hellinger's: close to χ², and cheaper.
-    rooted = looks[..., _BINS.start :]
-    np.sqrt(rooted, out=rooted)
-    gaps = dict(zip(_DISTANCES, _distances(looks, sides), strict=True))
-    noise = variance[sides[0]] + variance[sides[1]] + 1e-3
-    contrast = gaps["brightness"] / noise[..., 0] + gaps["chroma"] / noise[..., 1]
-    return (
-        {name: gap.max(axis=1) for name, gap in gaps.items()},
-        scatter.max(axis=(1, 2)).clip(0)[sides],
-        np.vstack(variance.max(axis=1).T[:, sides]),
-        contrast.max(axis=1),
+    roots = np.sqrt(graph.mean("histogram"))
+    n_bins = roots.shape[2] // 3
+    gaps = (
+        steps[:2].max(axis=1),
+        borders.gap(roots, 0, n_bins),
+        borders.gap(roots, n_bins),
     )
+    spread = np.vstack(noise.max(axis=1))
+    return [_log(*gaps, contrast.max(axis=0), spread, borders.along("colour_step"))]
 
 
-def _distances(looks: Floats, sides: Ints) -> Floats:
-    """Return the (n, E, views) squared distances, a cacheful of borders at a time."""
-    gaps = np.empty((sides.shape[1], looks.shape[1], len(_DISTANCES)), np.float32)
-    for start in range(0, len(gaps), _BLOCK):
-        one, other = sides[:, start : start + _BLOCK]
-        steps = np.square(looks[one] - looks[other]).reshape(-1, len(_SUMMING))
-        gaps[start : start + _BLOCK] = (steps @ _SUMMING).reshape(-1, *gaps.shape[1:])
-    return np.moveaxis(gaps, 2, 0)
+def _wide_cues(borders: Borders) -> list[Floats]:
+    """What the network finds at half size."""
+    wide = borders.outputs[-1]
+    return [wide, _log(wide, borders.gap(borders.graph.mean("wide")))]
+
+
+def _completion_cues(borders: Borders) -> list[Floats]:
+    return [borders.along("completion"), borders.along("embedded")]
+
+
+def _mode_cues(borders: Borders) -> list[Floats]:
+    """The distance in the spectral embedding: across the border, and between means."""
+    apart = 0 * borders.length
+    if "embedding" in borders.graph.regions:
+        means = borders.graph.mean("embedding").take(borders.sides, axis=0)
+        apart = np.einsum("ek->e", np.abs(means[0] - means[1]))
+    return [np.log1p(borders.along("mode_distance")), np.log1p(apart)]
+
+
+CUES: dict[str, Callable[[Borders], list[Floats]]] = {
+    "contour": _contour_cues,
+    "outputs": _output_cues,
+    "shape": _shape_cues,
+    "descriptor": _descriptor_cues,
+    "colour": _colour_cues,
+    "wide": _wide_cues,
+    "completion": _completion_cues,
+    "modes": _mode_cues,
+}
+
+
+def border_cues(borders: Borders, kinds: Sequence[str]) -> Floats:
+    """Return the (n, E) cues of these kinds."""
+    return np.vstack([row for kind in kinds for row in CUES[kind](borders)], dtype="f4")
+
+
+def border_probabilities(model: Model, graph: RegionGraph) -> Floats:
+    """Return the probability that each border is real, by a model's perceptron."""
+    borders, weights = Borders(graph), model.weights
+    cues, layers = border_cues(borders, model.cues), model.numbered("border")
+    logits = np.empty(len(graph.pairs), np.float32)
+    for start in range(0, len(logits), _BLOCK):
+        units = cues[:, start : start + _BLOCK]
+        for layer in layers:
+            units = weights[layer].T @ units
+            units += weights[f"{layer}_bias"][:, None]
+            if layer != layers[-1]:
+                np.maximum(units, 0, out=units)
+        logits[start : start + _BLOCK] = units[0]
+    probabilities = special.expit(logits)
+    if model.favours_large_regions:
+        return _favouring_large(probabilities, borders.area[0])
+    return probabilities
+
+
+def _favouring_large(probabilities: Floats, smaller: Floats) -> Floats:
+    """Rank small regions' borders lower, so that a few regions are the major ones."""
+    probabilities = probabilities * (1 - np.exp2(-smaller / _SPECK_AREA))
+    importance = np.minimum(smaller / _MAJOR_AREA, 1) ** 0.3
+    excess = np.maximum(probabilities - _LIKELY, 0)
+    return np.minimum(probabilities, _LIKELY + excess * importance)

@@ -1,49 +1,39 @@
-"""The fitted filter stack: a boundary chance and a point descriptor for each pixel.
+"""The U-Net: probabilities, such as a boundary's, and descriptors for each pixel."""
 
-It is Belongie and Malik's first stage with learned filters: 3×3 kernels and
-rectifiers at five scales, down a pyramid and up again.
-"""
-
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import PIL.Image
 from scipy import ndimage, special
 
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
-from springcut.core.scene import resize
+from springcut.core.resampling import LINEAR, resample
 from springcut.core.threads import serial_blas
-from springcut.learned.convolution import filter_layer
+from springcut.learned.model import Model
 
-WIDTHS = (16, 32, 48, 64, 64)  # Filters at each scale, finest first.
-DEPTHS = (1, 2, 2, 2, 2)  # Residual layers at each scale on the way down.
 N_INPUTS = 5
-DESCRIPTOR_SIZE = 12
-COARSEST = 2 ** (len(WIDTHS) - 1)
-STRIDE = 2 * COARSEST  # A shift by this many pixels only shifts the responses.
-
 _GAIN_WINDOW = 7
-_GAIN_FLOOR = 0.02
+_GAIN_FLOOR = 0.02  # About one grey level in 200: fainter detail is not amplified.
 
 
-class Responses(NamedTuple):
-    """The stack's output for an image of shape (H, W), or a little more."""
+class Maps(NamedTuple):
+    """The network's output for a view of an image or a volume.
 
-    # The chance of a boundary at each pixel, within two pixels, and at half size
-    chances: Floats  # (H, W, 3)
-    descriptors: Floats  # (H/2, W/2, DESCRIPTOR_SIZE)
-    wide_descriptors: Floats  # (H/4, W/4, DESCRIPTOR_SIZE), of the half-size image
+    `probabilities` has the view's sides and a last axis of outputs, of which the
+    first is high on boundaries. A descriptor's cells cover 2, 4 or more pixels.
+    """
+
+    probabilities: Floats
+    descriptors: dict[str, Floats]
 
 
-def stack_inputs(opponents: Floats) -> Floats:
+def network_inputs(view: Floats) -> Floats:
     """Add gain-controlled brightness and its gain to three opponent channels."""
-    brightness = opponents[..., 0]
+    brightness = view[..., 0]
     detail = brightness - ndimage.uniform_filter(brightness, _GAIN_WINDOW)
     energy = ndimage.uniform_filter(detail * detail, _GAIN_WINDOW)
     gain = np.sqrt(energy + _GAIN_FLOOR**2)
-    return np.dstack([opponents, detail / gain, np.log(gain * 8)])
+    return np.dstack([view, detail / gain, np.log(gain * 8)])
 
 
 @kernel
@@ -66,46 +56,54 @@ def _add_doubled(source: Floats, out: Floats) -> None:
                 fine[k] += coarse[k]
 
 
-def stack_responses(opponents: Floats, weights: Mapping[str, Floats]) -> Responses:
-    """Run the stack on opponent channels of shape (H, W, 3), and at half that size.
+def run_network(model: Model, view: Floats) -> Maps:
+    """Return all that a model needs of a view of shape (H, W, 3).
 
-    The second look costs a quarter more, and sees textures twice as coarse.
+    For the cue "wide", that includes a second pass at half size. It costs a quarter
+    more, and sees textures twice as coarse.
     """
-    height, width = opponents.shape[:2]
-    even = np.pad(opponents, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-    shape = even.shape[0], even.shape[1]
-    half = [resize(even[..., k], (shape[0] // 2, shape[1] // 2)) for k in range(3)]
-    chances, descriptors = run_stack(opponents, weights)
-    wide, wide_descriptors = run_stack(np.dstack(half), weights)
-    wide = resize(wide[..., 0], shape, PIL.Image.Resampling.BILINEAR)
-    chances = np.dstack([chances, wide[:height, :width]])
-    return Responses(chances, descriptors, wide_descriptors)
+    maps = single_pass(model, view)
+    if "wide" not in model.cues:
+        return maps
+    height, width = view.shape[:2]
+    even = np.pad(view, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+    half = single_pass(model, resample(even, [side // 2 for side in even.shape[:2]]))
+    wide = resample(half.probabilities[..., 0], even.shape[:2], LINEAR)
+    return Maps(
+        np.dstack([maps.probabilities, wide[:height, :width]]),
+        {**maps.descriptors, "wide": half.descriptors["descriptor"]},
+    )
 
 
-def run_stack(
-    opponents: Floats, weights: Mapping[str, Floats]
-) -> tuple[Floats, Floats]:
-    """Return the chances and the descriptors of one pass."""
-    height, width = opponents.shape[:2]
-    spare = (0, -height % COARSEST), (0, -width % COARSEST), (0, 0)
-    maps, pyramid = np.pad(stack_inputs(opponents), spare, "symmetric"), []
-
-    def layer(maps: Floats, name: str, residual: bool = False) -> Floats:
-        return filter_layer(maps, weights[name], weights[f"{name}_bias"], residual)
-
+def single_pass(model: Model, view: Floats) -> Maps:
+    """Return the outputs of the U-Net's heads."""
+    (height, width), weights = view.shape[:2], model.weights
+    maps, descriptors = unet_maps(model, view), {}
     with serial_blas:
-        for scale, depth in enumerate(DEPTHS):
-            maps = layer(_halve(maps) if scale else maps, f"down{scale}")
-            for step in range(depth):
-                maps = layer(maps, f"down{scale}_{step}", residual=True)
-            pyramid.append(maps)
-        for scale in reversed(range(len(DEPTHS) - 1)):
-            _add_doubled(maps @ weights[f"lift{scale}"], pyramid[scale])
-            maps = layer(pyramid.pop(scale), f"up{scale}", residual=True)
-            if scale == 1:
-                descriptors = maps @ weights["descriptor"]
-        logits = maps @ weights["boundary"] + weights["boundary_bias"]
-    return special.expit(logits[:height, :width]), descriptors
+        logits = maps[0] @ weights["boundary"] + weights["boundary_bias"]
+        if "descriptor" in weights:
+            inside = maps[1][: -(-height // 2), : -(-width // 2)]
+            descriptors["descriptor"] = inside @ weights["descriptor"]
+    return Maps(special.expit(logits[:height, :width]), descriptors)
+
+
+def unet_maps(model: Model, view: Floats) -> list[Floats]:
+    """Return the last feature maps of each scale, finest first.
+
+    They cover the view, padded at its far ends to whole cells of the coarsest scale.
+    """
+    spare = [(0, -side % model.coarsest) for side in view.shape[:2]]
+    maps, pyramid = np.pad(network_inputs(view), [*spare, (0, 0)], "symmetric"), []
+    for scale, depth in enumerate(model.depths):
+        maps = model.layers[f"down{scale}"](_halve(maps) if scale else maps)
+        for step in range(depth):
+            maps = model.layers[f"down{scale}_{step}"](maps, residual=True)
+        pyramid.append(maps)
+    with serial_blas:
+        for scale in reversed(range(len(pyramid) - 1)):
+            _add_doubled(maps @ model.weights[f"lift{scale}"], pyramid[scale])
+            maps = pyramid[scale] = model.layers[f"up{scale}"](pyramid[scale], True)
+    return pyramid
 
 
 def _halve(source: Floats) -> Floats:

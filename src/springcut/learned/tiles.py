@@ -1,186 +1,193 @@
-"""The region graph of an image too large to filter at once, joined from tiles.
+"""The region graph of a working image, joined from those of its tiles.
 
-Each tile is filtered with a halo, so both sides of a seam see the same basins. The
-parts of a basin are joined again, and every figure of the graph is a sum, so the
-joined graph is that of the whole image.
+Each tile is seen with a halo, so both sides of a seam find the same basins. The parts
+of a basin are joined again, and every feature is a sum, so the joined graph is that of
+the whole image. A small image is a single tile.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from math import log2, prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from springcut.core.arrays import Array, Bools, Floats, Ints
-from springcut.core.grid import Grid, Window, padded, rims, whole, within
-from springcut.learned.agglomeration import Agglomeration, Judge
-from springcut.learned.network import STRIDE, Responses
-from springcut.regions.chunked import ChunkedLabels, Packed
-from springcut.regions.graph import (
-    COL,
-    ROW,
-    RegionGraph,
-    crack_figures,
-    gather_borders,
-    region_graph,
+from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.grid import (
+    Grid,
+    Shape,
+    Window,
+    corner_of,
+    faces,
+    padded,
+    whole,
+    within,
 )
+from springcut.learned.agglomeration import Agglomeration
+from springcut.learned.edge_classifier import border_probabilities
+from springcut.learned.model import Model
+from springcut.learned.oversegmentation import Evidence
+from springcut.regions.chunked import ChunkedLabels, Packed
+from springcut.regions.graph import Features, RegionGraph
 from springcut.regions.labels import connected_regions, linked_groups
 
-TILE_SIZE = 512
-_HALO = 96  # Beyond this, the filters hardly respond. A multiple of STRIDE.
-_LONE_TILE = 1.5  # An image of this many tiles' area is smaller than one with its halo.
+TILE_SIZE = 768  # With its halo, a tile's feature maps take about 0.3 GB.
+TILE_STEP = 32  # Tiles start on whole cells of the network, so that they agree.
+BOUNDARY_STEPS = 255  # The root of the boundary probability is kept in these steps.
+_LONE_TILE = 2  # An image of up to this many tiles' area is not split.
+_VOLUME_SHRINKAGE = 6  # A cube of this much shorter sides takes like memory.
+_VOLUME_HALO = 32  # Three axes vote, so less context does; more would cost severalfold.
+_DRAINAGE = 16  # Voxels beyond a tile that decide which basin its own belong to.
 
-# An image with more working pixels than this has its basins merged in their tiles,
-# into patches that grow with it, so that the joined graph grows far more slowly.
+# An image with more working pixels than this has its basins merged in their tiles, up
+# to a size and a level that grow with it, so that the joined graph grows far slower.
 _MOST_UNMERGED = 3_000_000
-_SMALLEST_PATCH_LIMIT = 400
-_N_FULL_PATCHES = 50_000
+_LEAST_LIMIT, _N_FULL_REGIONS = 400, 50_000
 _FIRST_LEVEL, _LAST_LEVELS, _RISE_PER_DOUBLING = 0.04, (0.12, 0.3), 0.02
 
 
-class Rim(NamedTuple):
-    """The line of pixels along one side of a tile."""
+class Face(NamedTuple):
+    """The layer of a tile's pixels on one side of a seam."""
 
     labels: Ints
     goes_on: Bools  # Whether the pixel beyond is in the same basin
-    chances: Floats
-    views: Floats  # (pixels, views, 3)
+    cracks: Features  # Towards the pixels beyond; only the earlier tile has them
 
 
-class Piece(NamedTuple):
-    """What is kept of a tile. One that is masked out has no graph and no rims."""
+class Tile(NamedTuple):
+    """What is kept of a tile. `faces` are keyed by axis, and 0 or 1 for its ends."""
 
     leaves: Packed
-    graph: RegionGraph | None = None
-    rims: Sequence[Rim] = ()
+    boundary: Packed
+    graph: RegionGraph | None  # None if all is masked out
+    faces: dict[tuple[int, int], Face]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tiling:
-    """How an image of this working shape is split into tiles and joined again."""
+    """How a working image is split into tiles for a model, and joined again."""
 
-    shape: tuple[int, ...]
+    model: Model
+    shape: Shape
+    spacing: Sequence[float] = (1, 1)
     side: int = TILE_SIZE
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         """The tiles, without their halos."""
-        fits_in_one = prod(self.shape) <= _LONE_TILE * self.side**2
-        most = max(self.shape) if fits_in_one else self.side
-        return Grid.over(whole(self.shape), most, STRIDE)
+        side = self.side
+        if len(self.shape) == 3:
+            side = max(side // _VOLUME_SHRINKAGE // TILE_STEP, 1) * TILE_STEP
+        fits_in_one = prod(self.shape) <= _LONE_TILE * side ** len(self.shape)
+        most = max(self.shape) if fits_in_one else side
+        return Grid.over(whole(self.shape), most, TILE_STEP)
 
     def with_halo(self, tile: Window) -> Window:
-        """Return the window that must be filtered for a tile."""
-        return padded(tile, _HALO, self.shape)
+        """Return the window that the network must see for a tile."""
+        halo = self.model.halo if len(self.shape) == 2 else _VOLUME_HALO
+        return padded(tile, halo, self.shape)
 
-    def cut_out(
-        self,
-        tile: Window,
-        basins: Ints,
-        chances: Floats,
-        views: Sequence[Floats],
-        cues: Sequence[Responses],
-        judge: Judge,
-    ) -> Piece:
-        """Measure the tile's share of what was found in it and its halo."""
-        window = self.with_halo(tile)
-        core, leaves = within(tile, window), np.zeros_like(basins)
-        leaves[core] = connected_regions(basins[core])
-        if not leaves.any():
-            return Piece(Packed.of(leaves[core]))
-        graph = region_graph(leaves, chances, views, cues)
-        corner = [part.start for part in window]
-        graph.shapes[:, [ROW, COL]] += np.outer(graph.area, corner)
-        # What lies on a seam is only part of a basin, and cannot be judged yet.
+    def oversegment(self, tile: Window, seen: tuple[list[Floats], Bools]) -> Tile:
+        """Find and measure a tile's superpixels, given the views and mask around it."""
+        (views, valid), window = seen, self.with_halo(tile)
+        if not valid[within(tile, window)].any():
+            return Tile(Packed.blank(), Packed.blank(), None, {})
+        kept = window if len(tile) == 2 else padded(tile, _DRAINAGE, self.shape)
+        evidence = Evidence.of(self.model, views, self.spacing, within(kept, window))
+        basins = evidence.superpixels(self.model, valid[within(kept, window)])
+        core, leaves = within(tile, kept), basins
+        if tile != kept:
+            leaves = np.zeros_like(basins)
+            leaves[core] = connected_regions(basins[core])
+        graph = evidence.graph(leaves, corner_of(kept))
+        sides = _faces(core, basins, leaves, evidence)
+        # What lies on a seam is only part of a basin, and cannot be classified yet.
         on_seam = np.zeros(len(graph.area) + 1, bool)
-        on_seam[np.concatenate(rims(leaves[core]))] = True
-        group, graph = self._coarsen(graph, judge, on_seam[1:], joined=False)
-        labels = np.append(0, group + 1)[leaves[core]]
-        ring = np.pad(basins, 1)[tuple(slice(p.start, p.stop + 2) for p in core)]
-        beyond = ring[0, 1:-1], ring[-1, 1:-1], ring[1:-1, 0], ring[1:-1, -1]
-        goes_on = map(np.equal, rims(basins[core]), beyond)
-        seen = rims(np.stack([view[core] for view in views], axis=2))
-        sides = map(Rim, rims(labels), goes_on, rims(chances[core]), seen)
-        return Piece(Packed.of(labels), graph, list(sides))
+        for face in sides.values():
+            on_seam[face.labels] = True
+        group, graph = self._coarsen(graph, on_seam[1:], joined=False)
+        table = np.append(0, group + 1).astype(np.int32)
+        root = np.sqrt(evidence.probabilities[*core, 0])
+        return Tile(
+            Packed.of(leaves[core]).renamed(table),
+            Packed.of((root * BOUNDARY_STEPS + 0.5).astype(np.int32)),
+            graph,
+            {
+                at: face._replace(labels=table[face.labels])
+                for at, face in sides.items()
+            },
+        )
 
-    def join(
-        self, pieces: Sequence[Piece], judge: Judge
-    ) -> tuple[ChunkedLabels, RegionGraph]:
+    def join(self, tiles: Sequence[Tile]) -> tuple[ChunkedLabels, RegionGraph]:
         """Return the leaves of the whole image, numbered from 1, and their graph."""
-        leaves = ChunkedLabels.numbered(self.grid, [piece.leaves for piece in pieces])
-        names = [patch.names for patch in leaves.patches]
-        sides = [
-            [rim._replace(labels=table[rim.labels]) for rim in piece.rims]
-            for piece, table in zip(pieces, names, strict=True)
+        leaves = ChunkedLabels.numbered(self.grid, [tile.leaves for tile in tiles])
+        graph = RegionGraph.joined([tile.graph for tile in tiles if tile.graph])
+        sizes = [len(tile.graph.area) if tile.graph else 0 for tile in tiles]
+        starts = np.cumsum([0, *sizes])
+        seams = [
+            _seam(tiles[a].faces[axis, 1], tiles[b].faces[axis, 0], starts[[a, b]] - 1)
+            for a, b, axis in self.grid.seams()
+            if sizes[a] and sizes[b]
         ]
-        seams = [_seam(one, other) for one, other in self.grid.seams(sides)]
-        graph = _side_by_side([p.graph for p in pieces if p.graph is not None], seams)
-        links = np.concatenate([np.empty((0, 2), int), *(seam.links for seam in seams)])
-        basin = linked_groups(len(graph.area), links)
-        on_seam = np.zeros(basin.max() + 1, bool)
-        for rim in (rim for each in sides for rim in each):
-            on_seam[basin[rim.labels[rim.labels > 0] - 1]] = True
-        graph = graph.merged(basin)
-        group, graph = self._coarsen(graph, judge, on_seam, joined=True)
+        if not seams:
+            return leaves, graph
+        ends, same, features = zip(*seams, strict=True)
+        pairs = np.concatenate(ends)
+        basin = linked_groups(len(graph.area), pairs[np.concatenate(same)])
+        cracks = {
+            k: np.concatenate([each[k] for each in features]) for k in graph.borders
+        }
+        graph = graph.with_cracks(pairs, cracks).merged(basin)
+        on_seam = np.bincount(basin[pairs.ravel()], minlength=len(graph.area)) > 0
+        group, graph = self._coarsen(graph, on_seam, joined=True)
         return leaves.renamed(np.append(0, group[basin] + 1)), graph
 
     def _coarsen(
-        self, graph: RegionGraph, judge: Judge, on_seam: Bools, *, joined: bool
+        self, graph: RegionGraph, on_seam: Bools, *, joined: bool
     ) -> tuple[Ints, RegionGraph]:
         """Merge weak borders: those off the seams or, once `joined`, those on them."""
         group: Ints = np.arange(len(graph.area))
         if (size := prod(self.shape)) <= _MOST_UNMERGED:
             return group, graph
-        largest = max(size / _N_FULL_PATCHES, _SMALLEST_PATCH_LIMIT)
-        doublings = log2(largest / _SMALLEST_PATCH_LIMIT)
+        largest = max(size / _N_FULL_REGIONS, _LEAST_LIMIT)
+        doublings = log2(largest / _LEAST_LIMIT)
         last = min(_LAST_LEVELS[0] + _RISE_PER_DOUBLING * doublings, _LAST_LEVELS[1])
+        largest **= len(self.shape) / 2
         merging = Agglomeration.start(graph)
+        classify = partial(border_probabilities, self.model)
         for level in np.linspace(_FIRST_LEVEL, last, 3 + round(1.5 * doublings)):
             if len(merging.graph.pairs) == 0:
                 break
             is_due = on_seam[merging.graph.pairs].any(axis=1) == joined
-            chances = np.where(is_due, judge(merging.graph), np.inf)
-            step = merging.merge_round(chances, level, largest)
+            probabilities = np.where(is_due, classify(merging.graph), np.inf)
+            step = merging.merge_round(probabilities, level, largest)
             group, on_seam = step[group], np.bincount(step, on_seam) > 0
         return group, merging.graph
 
 
-class _Seam(NamedTuple):
-    """Between two tiles: the regions that are one basin, and the borders."""
-
-    links: Ints
-    pairs: Ints
-    figures: Floats
-
-
-def _seam(one: Rim, other: Rim) -> _Seam:
-    def in_a_row(first: Any, second: Any) -> Array:
-        """Lay out the facing pixels in pairs, with a masked pixel after each."""
-        triples = np.stack([first, second, np.zeros_like(first)], axis=1)
-        return triples.reshape(1, -1, *first.shape[1:])
-
-    labels, _, chances, views = map(in_a_row, one, other)
-    ends, figures = crack_figures(labels, chances, list(np.moveaxis(views, 2, 0)))
-    same = one.goes_on & other.goes_on & (one.labels > 0)
-    links = np.stack([one.labels[same], other.labels[same]], axis=1) - 1
-    return _Seam(
-        np.unique(links, axis=0), *gather_borders(ends - 1, figures, int(labels.max()))
-    )
+def _faces(
+    core: Window, basins: Ints, leaves: Ints, evidence: Evidence
+) -> dict[tuple[int, int], Face]:
+    """Return the faces of a tile that have another tile beyond them."""
+    found: dict[tuple[int, int], Face] = {}
+    if core == whole(basins.shape):
+        return found
+    places = np.arange(basins.size, dtype=np.int32).reshape(basins.shape)
+    for axis, both in enumerate(faces(places[core])):
+        step = prod(basins.shape[axis + 1 :])
+        has_beyond = core[axis].start > 0, core[axis].stop < basins.shape[axis]
+        for end in np.flatnonzero(has_beyond).tolist():
+            pixels = np.stack([both[end], both[end] + (step if end else -step)])
+            cracks = evidence.at_cracks(pixels) if end else {}
+            goes_on = np.equal(*basins.take(pixels))
+            found[axis, end] = Face(leaves.take(both[end]), goes_on, cracks)
+    return found
 
 
-def _side_by_side(graphs: list[RegionGraph], seams: list[_Seam]) -> RegionGraph:
-    """Return one graph of all the regions; `merged` will put its borders in order."""
-    starts = np.cumsum([0, *(len(graph.area) for graph in graphs)])
-    pairs = [graph.pairs + start for graph, start in zip(graphs, starts, strict=False)]
-    n_columns = graphs[0].borders.shape[1]
-    figures = [
-        np.pad(seam.figures, ((0, 0), (0, n_columns - seam.figures.shape[1])))
-        for seam in seams
-    ]
-    return RegionGraph(
-        np.concatenate([graph.shapes for graph in graphs]),
-        np.concatenate([graph.looks for graph in graphs]),
-        np.concatenate([*pairs, *(seam.pairs for seam in seams)]),
-        np.concatenate([*(graph.borders for graph in graphs), *figures]),
-    )
+def _seam(one: Face, other: Face, offsets: Ints) -> tuple[Ints, Bools, Features]:
+    """Return the regions astride a seam, whether each two are one basin, and cracks."""
+    meet = (one.labels > 0) & (other.labels > 0)
+    ends = np.stack([one.labels[meet], other.labels[meet]], axis=1) + offsets
+    cracks = {name: values[meet] for name, values in one.cracks.items()}
+    return ends, (one.goes_on & other.goes_on)[meet], cracks

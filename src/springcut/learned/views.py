@@ -1,11 +1,24 @@
 """The views of a reduced scene: its bands, and any texture that it lost."""
 
 from dataclasses import dataclass
+from functools import partial
+from math import prod
 
-from springcut.core.arrays import Floats
+import numpy as np
+
+from springcut.core.arrays import Array, Bools, Floats
+from springcut.core.blocks import Job
+from springcut.core.grid import Grid, Window, shape_of
+from springcut.core.intensity import fill_gaps
+from springcut.core.reduction import Reduction, WorkingImage
 from springcut.core.scene import Scene
 from springcut.learned.bands import BandMix
-from springcut.learned.fine_texture import fine_bands, hides_texture
+from springcut.learned.fine_texture import fine_bands, hides_texture, lost_amplitudes
+
+# A working image within these pixels and values is read once and kept. A larger one has
+# its views chosen on squares of _SQUARE pixels a side, _SAMPLED stored pixels in all.
+_MOST_KEPT, _MOST_VALUES = 4_500_000, 2**26
+_SQUARE, _SAMPLED, _N_SQUARES = 32, 24_000_000, (128, 512)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,15 +30,83 @@ class ViewMix:
 
     @classmethod
     def measure(cls, small: Scene, amplitudes: Floats) -> "ViewMix":
-        """Choose the views for a reduced scene and its `fine_amplitudes`."""
+        """Choose the views for a reduced scene and its `lost_amplitudes`."""
         bands = BandMix.measure(small.values, small.valid, small.is_colour)
         if not (amplitudes.size and hides_texture(small, amplitudes)):
             return cls(bands, None)
         return cls(bands, BandMix.measure(fine_bands(amplitudes), small.valid, False))
 
     def apply(self, values: Floats, amplitudes: Floats) -> list[Floats]:
-        """Return the views, each of shape (H, W, 3)."""
+        """Return the views, each of shape (..., 3)."""
         views = self.bands.apply(values)
         if self.fine is not None:
             views.append(self.fine.apply(fine_bands(amplitudes))[0])
         return views
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """The views of a working image, to be had for any window."""
+
+    working: WorkingImage
+    mix: ViewMix
+    kept: list[Floats] | None
+
+    @classmethod
+    def of(cls, working: WorkingImage, with_fine_texture: bool) -> "Views":
+        """Choose the views."""
+        cell = working.reduction.cell
+        with_fine_texture &= cell > 1
+        size, n_bands = prod(working.shape), len(working.sample.intensity.bands)
+        if size <= min(_MOST_KEPT, _MOST_VALUES / n_bands):
+            small, amplitudes = working.scene, np.empty(0)
+            if with_fine_texture:
+                (amplitudes,) = working.gather("Measuring texture", _amplitudes_alone)
+            mix = ViewMix.measure(small, amplitudes)
+            return cls(working, mix, mix.apply(small.values, amplitudes))
+        count = np.clip(_SAMPLED / (_SQUARE ** len(working.shape) * cell), *_N_SQUARES)
+        look = partial(_look, with_fine_texture)
+        jobs = [
+            working.job(look, w) for w in working.sample_windows(_SQUARE, int(count))
+        ]
+        found = working.blocks.run("Sampling", jobs)
+        values, valid, amplitudes = map(np.concatenate, zip(*found, strict=True))
+        small = Scene(values, valid, working.sample.intensity)
+        return cls(working, ViewMix.measure(small, amplitudes), None)
+
+    def job(self, window: Window) -> Job:
+        """Return the job whose result is a window's views and its mask."""
+        if self.kept is not None:
+            views = [view[window] for view in self.kept]
+            return Job(partial(tuple, (views, self.working.scene.valid[window])))
+        grid, look = self.working.grid(window), partial(_view_block, self.mix)
+        blocks = [self.working.job(look, block) for block in grid.windows]
+        return Job(partial(_assemble, grid), blocks)
+
+
+def _amplitudes_alone(reduction: Reduction, window: Window, full: Scene) -> list[Array]:
+    return [lost_amplitudes(reduction, window, full)]
+
+
+def _look(
+    with_fine_texture: bool, reduction: Reduction, window: Window, full: Scene
+) -> tuple[Floats, Bools, Floats]:
+    small, amplitudes = reduction.reduce(window, full), np.empty((*shape_of(window), 0))
+    if with_fine_texture:
+        amplitudes = lost_amplitudes(reduction, window, full)
+    return small.values, small.valid, amplitudes
+
+
+def _view_block(
+    mix: ViewMix, reduction: Reduction, window: Window, full: Scene
+) -> tuple[Floats, Bools]:
+    """Return a block's views, one after another along the last axis, and its mask."""
+    values, valid, amplitudes = _look(mix.fine is not None, reduction, window, full)
+    return np.concatenate(mix.apply(values, amplitudes), axis=-1), valid
+
+
+def _assemble(grid: Grid, *blocks: tuple[Floats, Bools]) -> tuple[list[Floats], Bools]:
+    stacked, valid = (grid.assemble(parts) for parts in zip(*blocks, strict=True))
+    if len(blocks) > 1:  # Each has filled its gaps from its own pixels, if it had any.
+        fill_gaps(stacked, valid)
+    return np.split(stacked, stacked.shape[-1] // 3, axis=-1), valid

@@ -22,7 +22,7 @@ from springcut.hierarchy.settle import settle_borders
 from springcut.methods.base import Method, Solution
 from springcut.regions.hierarchy import Hierarchy
 from springcut.regions.labels import connected_regions
-from springcut.regions.upsampling import enlarge_hierarchy
+from springcut.regions.redrawing import upsample_hierarchy
 
 PAPER_PIXELS = 128 * 192  # The size of Belongie and Malik's images.
 # The rest, and the settings' defaults, were chosen on BSDS500 train and on mosaics.
@@ -132,7 +132,7 @@ class PaperMethod(Method):
         tree = self._nest(superpixels, connected_regions(parts), cues)
         if boundaries is None:
             boundaries = _contours(tree)
-        return Solution(enlarge_hierarchy(tree, small, scene), boundaries)
+        return Solution(upsample_hierarchy(tree, small, scene), boundaries)
 
     def _nest(self, superpixels: Ints, parts: Ints, cues: Cues) -> Hierarchy:
         """Nest superpixels in the recursion's parts, and those in merged regions."""

@@ -1,180 +1,196 @@
-"""The graph of small regions. All its figures are sums, so regions merge by adding."""
+"""The region adjacency graph. Its features are sums, so regions merge by adding."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import TypeAlias
 
 import numpy as np
 
 from springcut.core.arrays import Array, Floats, Ints
 from springcut.core.jit import kernel
-from springcut.learned.network import DESCRIPTOR_SIZE, Responses
+from springcut.regions.labels import as_volume, cracks, distinct_pairs
 
-_BINS = 12  # Of each opponent channel's value encoding.
-_BIN_RANGE = np.array([2, 1.6, 1.6], np.float32)
-
-# Columns of RegionGraph.shapes. The swings, one for each mode, are added later.
-AREA, ROW, COL, INTERIOR, SWINGS = range(5)
-# Columns of RegionGraph.borders. Those from COMPLETION on are 0 until the modes exist.
-LENGTH, CHANCE, NEAR_CHANCE, WIDE_CHANCE, CHANCE_ROOT, CHANCE_SQUARE, COLOUR_STEP = (
-    range(7)
-)
-COMPLETION, STRETCH, SHAKEN = range(7, 10)
-# Column ranges of RegionGraph.looks, for each view
-_SIZES = DESCRIPTOR_SIZE, DESCRIPTOR_SIZE, 1, 3, 3, 3 * _BINS
-DESCRIPTOR, WIDE, DESCRIPTOR_SQUARE, COLOUR, COLOUR_SQUARE, HISTOGRAM = (
-    slice(*ends) for ends in pairwise(accumulate(_SIZES, initial=0))
-)
+Features: TypeAlias = Mapping[str, Floats]
+# Takes the (2, M) flat indices of the pixels astride cracks; returns (M, ...) values.
+CrackMeasure: TypeAlias = Callable[[Ints], Features]
 
 
 @kernel
 def _add_rows(rows: Floats, group: Ints, sums: Floats) -> None:
     for index in range(len(rows)):
-        row, total = rows[index], sums[group[index]]
-        for k in range(len(row)):
-            total[k] += row[k]
+        if group[index] >= 0:
+            for k in range(rows.shape[1]):
+                sums[np.uint32(group[index]), k] += rows[index, k]
 
 
 def sum_by_group(rows: Floats, group: Ints, n_groups: int) -> Floats:
-    """Return the float32 sum of the rows in each group."""
+    """Return the float32 sum of the rows in each group; group -1 is left out."""
     sums = np.zeros((n_groups, *rows.shape[1:]), np.float32)
-    if len(rows):
+    if rows.size and n_groups:
         flat = np.ascontiguousarray(rows, np.float32).reshape(len(rows), -1)
         _add_rows(flat, group.astype(np.int32, copy=False), sums.reshape(n_groups, -1))
     return sums
 
 
+def gather_borders(ends: Ints, values: Floats, n_regions: int) -> tuple[Ints, Floats]:
+    """Return the distinct pairs among (M, 2) `ends`, and the sums of their values."""
+    pairs, number = distinct_pairs(ends, n_regions)
+    return pairs, sum_by_group(values, number, len(pairs))
+
+
+@kernel
+def _add_map(labels: Ints, values: Floats, shifts: Ints, sums: Floats) -> None:
+    """Add to each label the values under its pixels, one run at a time."""
+    width, shift = labels.shape[2], shifts[2]
+    for plane in range(len(labels)):
+        for row in range(labels.shape[1]):
+            line = labels[plane, row]
+            cells, run = values[plane >> shifts[0], row >> shifts[1]], np.float32(0)
+            for col in range(width):
+                run += np.float32(1)
+                last = col + 1 == width or (col + 1) >> shift != col >> shift
+                if last or line[col + 1] != line[col]:
+                    label, cell = np.uint32(line[col]), np.uint32(col >> shift)
+                    for k in range(sums.shape[1]):
+                        sums[label, k] += run * cells[cell, k]
+                    run = np.float32(0)
+
+
+def sum_map(labels: Ints, values: Array, n_regions: int) -> Floats:
+    """Return the (N, ...) sums of a map over the regions 1 to N.
+
+    Along any axis, a cell of the map may cover 2, 4, 8 or more pixels.
+    """
+    labels, n_axes = np.require(labels, np.int32, ["C", "W"]), labels.ndim
+    sides, depth = values.shape[:n_axes], values.shape[n_axes:]
+    cells = np.require(values, np.float32, ["C", "W"]).reshape(*sides, -1)
+    labels, cells = as_volume(labels, n_axes), as_volume(cells, n_axes)
+    ratios = zip(labels.shape, cells.shape, strict=False)
+    shifts = np.array([((many - 1) // few).bit_length() for many, few in ratios])
+    sums = np.zeros((n_regions + 1, prod(depth)), np.float32)
+    _add_map(labels, cells, shifts, sums)
+    return sums[1:].reshape(n_regions, *depth)
+
+
+def astride(values: Array, pixels: Ints, n_axes: int) -> Array:
+    """Return a map's (2, M, ...) values at the two sides of cracks."""
+    return values.reshape(-1, *values.shape[n_axes:]).take(pixels, axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class RegionGraph:
-    """N regions, numbered from 0, and the E borders between them."""
+    """N regions of an image or a volume, numbered from 0, and their E borders.
 
-    shapes: Floats  # (N, 4) sums over pixels
-    looks: Floats  # (N, views, columns) sums over pixels
-    pairs: Ints  # (E, 2), the lower number first, sorted
-    borders: Floats  # (E, columns) sums over the cracks between pixels
+    Attributes
+    ----------
+    area : ndarray of shape (N,)
+        The pixels in each region.
+    pairs : ndarray of int, shape (E, 2)
+        The regions that touch, sorted, the lower number first.
+    length : ndarray of shape (E,)
+        The cracks between pixels that make up each border.
+    regions, borders : mapping of str to ndarray of shape (N, ...) and (E, ...)
+        Features by name, summed over those pixels and cracks.
+    n_axes : int
+    """
 
-    @property
-    def area(self) -> Floats:
-        """Each region's number of pixels."""
-        return self.shapes[:, AREA]
+    area: Floats
+    pairs: Ints
+    length: Floats
+    regions: Features = field(default_factory=dict)
+    borders: Features = field(default_factory=dict)
+    n_axes: int = 2
 
-    @property
-    def centres(self) -> Floats:
-        """Each region's mean (row, col)."""
-        return self.shapes[:, [ROW, COL]] / self.area[:, None]
+    @classmethod
+    def of(
+        cls,
+        labels: Ints,
+        regions: Mapping[str, Array] | None = None,
+        borders: Mapping[str, Array] | CrackMeasure | None = None,
+    ) -> "RegionGraph":
+        """Return the graph of labels 1 to N; label i is region i − 1, and 0 is none.
 
-    def means(self, columns: slice) -> Floats:
-        """Return part of each region's mean look, of shape (N, views, columns)."""
-        return self.looks[..., columns] / self.area[:, None, None]
+        `regions` are maps to sum as `sum_map` does. `borders` are maps whose mean
+        over the two sides of each crack is summed, or a function of the cracks.
+        """
+        area = np.bincount(labels.ravel())[1:].astype(float)
+        pixels = cracks(labels)
+        if callable(borders):
+            along = borders(pixels)
+        else:
+            along = {
+                name: astride(values, pixels, labels.ndim).mean(axis=0)
+                for name, values in (borders or {}).items()
+            }
+        inside = {
+            name: sum_map(labels, values, len(area))
+            for name, values in (regions or {}).items()
+        }
+        ends, ones = labels.take(pixels.T) - 1, np.ones(pixels.shape[1])
+        return cls(area, ends, ones, inside, along, labels.ndim).tidied()
 
-    def merged(self, group: Ints) -> "RegionGraph":
-        """Return the graph in which region i has become part of `group[i]`."""
-        n_groups = int(group.max()) + 1
-        return RegionGraph(
-            sum_by_group(self.shapes, group, n_groups),
-            sum_by_group(self.looks, group, n_groups),
-            *gather_borders(group[self.pairs], self.borders, n_groups),
+    @classmethod
+    def joined(cls, graphs: Sequence["RegionGraph"]) -> "RegionGraph":
+        """Return several graphs as one, each numbered on from the one before."""
+        starts = np.cumsum([0, *(len(graph.area) for graph in graphs)], dtype=np.int32)
+        shifted = zip(graphs, starts, strict=False)
+        return cls(
+            np.concatenate([graph.area for graph in graphs]),
+            np.concatenate([graph.pairs + start for graph, start in shifted]),
+            np.concatenate([graph.length for graph in graphs]),
+            _concatenated([graph.regions for graph in graphs]),
+            _concatenated([graph.borders for graph in graphs]),
+            graphs[0].n_axes,
         )
 
+    def mean(self, name: str) -> Floats:
+        """Return the mean of a feature over each region."""
+        return _divided(self.regions[name], self.area)
 
-def gather_borders(ends: Ints, figures: Floats, n_regions: int) -> tuple[Ints, Floats]:
-    """Return the distinct pairs among (M, 2) `ends`, and the sums of their figures."""
-    one, other = ends.T
-    keys = np.minimum(one, other).astype(np.int64) * n_regions + np.maximum(one, other)
-    apart = one != other
-    keys, border = np.unique(keys[apart], return_inverse=True)
-    pairs = np.stack(np.divmod(keys, n_regions), axis=1).astype(np.int32)
-    return pairs, sum_by_group(figures[apart], border, len(keys))
+    def along(self, name: str) -> Floats:
+        """Return the mean of a feature along each border."""
+        return _divided(self.borders[name], self.length)
 
+    def with_features(
+        self, regions: Features | None = None, borders: Features | None = None
+    ) -> "RegionGraph":
+        """Return the graph with more sums."""
+        return replace(
+            self,
+            regions={**self.regions, **(regions or {})},
+            borders={**self.borders, **(borders or {})},
+        )
 
-@kernel
-def _add_coarse_map(labels: Ints, maps: Floats, shift: int, sums: Floats) -> None:
-    """Add to each label the map's value under its pixels, one run at a time."""
-    height, width = labels.shape
-    for row in range(height):
-        run = np.float32(0)
-        for col in range(width):
-            run += np.float32(1)
-            last = col + 1 == width or (col + 1) >> shift != col >> shift
-            if last or labels[row, col + 1] != labels[row, col]:
-                cell, total = maps[row >> shift, col >> shift], sums[labels[row, col]]
-                for k in range(len(cell)):
-                    total[k] += run * cell[k]
-                run = np.float32(0)
+    def with_cracks(self, ends: Ints, borders: Features) -> "RegionGraph":
+        """Return the graph with more cracks, given their (M, 2) regions and values."""
+        return replace(
+            self,
+            pairs=np.concatenate([self.pairs, ends]),
+            length=np.append(self.length, np.ones(len(ends))),
+            borders=_concatenated([self.borders, borders]),
+        ).tidied()
 
+    def merged(self, group: Ints) -> "RegionGraph":
+        """Return the graph in which region i is part of `group[i]`; -1 removes it."""
+        count, ends = int(group.max(initial=-1)) + 1, group.take(self.pairs)
+        if group.min(initial=0) < 0:
+            ends[(ends < 0).any(axis=1)] = 0
+        area = np.bincount(group + 1, self.area, count + 1)[1:]
+        regions = {k: sum_by_group(v, group, count) for k, v in self.regions.items()}
+        return replace(self, area=area, pairs=ends, regions=regions).tidied()
 
-@kernel
-def _add_colours(labels: Ints, view: Floats, reach: Floats, sums: Floats) -> None:
-    """Add each channel, its square, and its share of the two nearest bins."""
-    for row in range(labels.shape[0]):
-        for col in range(labels.shape[1]):
-            total = sums[labels[row, col]]
-            for channel in range(3):
-                value = view[row, col, channel]
-                total[channel] += value
-                total[3 + channel] += value * value
-                place = (
-                    min(max(value / reach[channel] + 1, 0), 1.9999) * (_BINS - 1) / 2
-                )
-                low = 6 + channel * _BINS + int(place)
-                total[low] += 1 - (place - int(place))
-                total[low + 1] += place - int(place)
-
-
-def region_graph(
-    labels: Ints, chances: Floats, views: Sequence[Floats], cues: Sequence[Responses]
-) -> RegionGraph:
-    """Measure the regions of `labels`, numbered from 1, and their borders."""
-    size = int(labels.max()) + 1
-    rows, cols = np.indices(labels.shape, np.float32)
-    pixels = np.stack([np.ones_like(rows), rows, cols, chances[..., 0]], axis=2)
-    shapes = sum_by_group(pixels.reshape(-1, 4), labels.ravel(), size)
-    looks = [_looks(labels, *pair, size) for pair in zip(views, cues, strict=True)]
-    ends, figures = crack_figures(labels, chances, views)
-    pairs, borders = gather_borders(ends - 1, figures, size)
-    borders = np.pad(borders, ((0, 0), (0, SHAKEN + 1 - COMPLETION)))
-    return RegionGraph(shapes[1:], np.stack(looks, axis=1)[1:], pairs, borders)
+    def tidied(self) -> "RegionGraph":
+        """Sort the borders, sum those of one pair, and drop those inside a region."""
+        pairs, number = distinct_pairs(self.pairs, max(len(self.area), 1))
+        length = np.bincount(number + 1, self.length, len(pairs) + 1)[1:]
+        sums = {k: sum_by_group(v, number, len(pairs)) for k, v in self.borders.items()}
+        return RegionGraph(self.area, pairs, length, self.regions, sums, self.n_axes)
 
 
-def crack_figures(
-    labels: Ints, chances: Floats, views: Sequence[Floats]
-) -> tuple[Ints, Floats]:
-    """Return the labels astride each crack between two regions, and its figures."""
-    width = labels.shape[1]
-    across = np.zeros(labels.shape, bool)
-    across[:, :-1] = labels[:, :-1] != labels[:, 1:]
-    left, upper = np.flatnonzero(across), np.flatnonzero(labels[:-1] != labels[1:])
-    pixels = np.array([np.r_[left, upper], np.r_[left + 1, upper + width]])
-    ends = labels.take(pixels)
-    unmasked = (ends[0] > 0) & (ends[1] > 0)
-    (one, other), ends = pixels[:, unmasked], ends[:, unmasked]
-    chances = chances.reshape(labels.size, -1)
-    astride: Array = (
-        np.take(chances, one, axis=0) + np.take(chances, other, axis=0)
-    ).T / 2
-    flat = [view.reshape(-1, 3) for view in views]
-    steps = [
-        abs(v.take(one, 0) - v.take(other, 0)) @ np.ones(3, np.float32) for v in flat
-    ]
-    powers = np.sqrt(astride[0]), np.square(astride[0])
-    figures = np.ones_like(astride[0]), *astride, *powers, np.max(steps, axis=0)
-    return ends.T, np.stack(figures, axis=1)
+def _concatenated(parts: Sequence[Features]) -> Features:
+    return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
 
 
-def _looks(labels: Ints, view: Floats, cues: Responses, size: int) -> Floats:
-    def pooled(maps: Floats, shift: int) -> Floats:
-        sums = np.zeros((size, maps.shape[2]), np.float32)
-        _add_coarse_map(labels, np.ascontiguousarray(maps), shift, sums)
-        return sums
-
-    colours = np.zeros((size, 6 + 3 * _BINS), np.float32)
-    _add_colours(labels, np.ascontiguousarray(view), _BIN_RANGE, colours)
-    squares = np.einsum("ijk,ijk->ij", cues.descriptors, cues.descriptors)
-    return np.hstack(
-        [
-            pooled(cues.descriptors, 1),
-            pooled(cues.wide_descriptors, 2),
-            pooled(squares[..., None], 1),
-            colours,
-        ]
-    )
+def _divided(sums: Floats, counts: Floats) -> Floats:
+    return sums / counts.astype(np.float32).reshape(-1, *[1] * (sums.ndim - 1))

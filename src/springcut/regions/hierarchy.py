@@ -1,6 +1,6 @@
 """A tree of nested regions, its cuts and its contour map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 
@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
+from springcut.regions.chunked import ChunkedLabels
+from springcut.regions.graph import RegionGraph
 from springcut.regions.labels import linked_groups, touching_pairs
 
 
@@ -45,8 +47,8 @@ class Hierarchy:
 
     Attributes
     ----------
-    leaves : ndarray of int32, shape (H, W)
-        The finest regions, numbered from 1 without gaps; 0 is masked out.
+    leaves : ndarray of int32, shape (H, W) or (D, H, W)
+        The finest regions, numbered from 1 without gaps; 0 is masked out, or ground.
     merges : ndarray of int32, shape (M, 2)
         Two touching leaves whose regions join, weakest border first.
     levels : ndarray of float, shape (M,)
@@ -103,7 +105,7 @@ class Hierarchy:
             An island of the mask has none, so it stays.
         """
         groups = self.groups(n_segments=n_segments, level=level, min_size=min_size)
-        return groups[self.leaves]
+        return groups.take(self.leaves)
 
     def groups(
         self,
@@ -146,6 +148,8 @@ class Hierarchy:
         Pixel (r, c) is at (2r + 1, 2c + 1), as in BSDS500's `ucm2` files, and the
         cells between pixels hold the level at which they join. The mask's edge is 1.
         """
+        if self.leaves.ndim != 2:
+            raise ValueError("a volume has no contour map; use its boundary_map")
         height, width = self.leaves.shape
         contours = np.zeros((2 * height + 1, 2 * width + 1), np.float32)
         for leaves, plane in ((self.leaves, contours), (self.leaves.T, contours.T)):
@@ -190,6 +194,63 @@ class Hierarchy:
         return large
 
 
+@dataclass(frozen=True, eq=False)
+class ChunkedHierarchy:
+    """A `Hierarchy` of any size.
+
+    Attributes
+    ----------
+    leaves : ChunkedLabels
+    areas : ndarray of int
+        The pixels in each leaf; entry 0 is 0.
+    tree : Hierarchy
+        The merges. A row of the leaves' numbers stands in for their image.
+    """
+
+    leaves: ChunkedLabels
+    areas: Ints
+    tree: Hierarchy
+
+    def cut(
+        self,
+        *,
+        n_segments: int | None = None,
+        level: float | None = None,
+        min_size: int = 1,
+    ) -> ChunkedLabels:
+        """Return compressed labels. The options are those of `Hierarchy.cut`."""
+        groups = self.tree.groups(
+            n_segments=n_segments, level=level, min_size=min_size, areas=self.areas
+        )
+        return self.leaves.renamed(groups)
+
+    def in_memory(self) -> Hierarchy:
+        """Return the same tree over an array of leaves."""
+        return replace(self.tree, leaves=self.leaves.read())
+
+    def on_leaves(
+        self, source: Ints, leaves: ChunkedLabels, graph: RegionGraph
+    ) -> "ChunkedHierarchy":
+        """Return this over redrawn leaves, given their graph and the leaf of each."""
+        areas = np.append(0, graph.area).astype(np.int64)
+        tree = self.tree.on_leaves(
+            np.append(0, source), stand_in(graph), graph.pairs + 1
+        )
+        return ChunkedHierarchy(leaves, areas, tree)
+
+    def in_reading_order(self) -> "ChunkedHierarchy":
+        """Number the leaves, and so every cut's regions, by their first pixels."""
+        order = self.leaves.reading_order()
+        number = np.argsort(order).astype(np.int32)
+        tree = replace(self.tree, merges=number[self.tree.merges])
+        return ChunkedHierarchy(self.leaves.renamed(number), self.areas[order], tree)
+
+
+def stand_in(graph: RegionGraph) -> Ints:
+    """Return a row of 0 and the labels of a graph's regions."""
+    return np.arange(len(graph.area) + 1, dtype=np.int32)[None]
+
+
 def check_cut(n_segments: int | None, level: float | None, min_size: int) -> None:
     """Refuse a request that no tree could meet, before any work is done."""
     if n_segments is not None and level is not None:
@@ -204,8 +265,8 @@ def check_cut(n_segments: int | None, level: float | None, min_size: int) -> Non
 def _check_count(n_segments: int, fewest: int, most: int, min_size: int) -> None:
     if n_segments < fewest:
         raise ValueError(
-            f"cannot make {n_segments} connected region(s): the mask has {fewest} "
-            "separate islands; ask for more, or use n_classes"
+            f"cannot make {n_segments} connected region(s): there are {fewest} "
+            "separate islands or particles; ask for more, or use n_classes"
         )
     if n_segments > most:
         size = f" of {min_size} pixels or more" if min_size > 1 else ""

@@ -1,64 +1,68 @@
-"""Carry regions found at a working size onto the full image's pixels."""
+"""Label upsampling: from a working size onto the full image's pixels and edges."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.arrays import Array, Bools, Floats, Ints
+from springcut.core.grid import Shape
 from springcut.core.jit import kernel
-from springcut.core.scene import Scene
 from springcut.core.threads import map_items
-from springcut.regions.hierarchy import Hierarchy
-from springcut.regions.labels import connected_regions, touching_pairs
+from springcut.regions.labels import touching_pairs
 
-_TAPS = 4  # Working pixels, each way, that vote on a full pixel.
+# A full pixel takes the votes of this many working pixels in each of this many lines:
+# four rows of an image, or two rows in each of two planes of a volume.
+_TAPS = 4
 _SPREAD = 0.85  # Width of a vote, in working pixels.
 _CLEAN_TOLERANCE = 0.08**2  # Squared colour difference that a clean image ignores.
 _NOISE_TOLERANCE = 12  # Texture and noise widen that by this many variances.
-_STRAY_CELLS = 6  # A part cut off from its leaf is stray below this working area.
 
 
 class _Taps(NamedTuple):
-    """Along one axis, runs of full pixels that the same working pixels vote on."""
+    """Runs of full lines, or of full columns, that the same working ones vote on."""
 
-    starts: Ints  # (runs + 1,)
+    order: Ints  # The full ones, run by run
+    starts: Ints  # (runs + 1,) in that order
     places: Ints  # (runs, _TAPS)
     weights: Floats  # (full pixels, _TAPS)
 
 
 @kernel
-def _elect(tally: Floats, party: Ints, pixel: Floats, sharpness: float) -> int:
-    """Return the leaf with the most votes, in the party that is nearest and most like.
+def _best_leaf(tally: Floats, region: Ints, pixel: Floats, sharpness: float) -> int:
+    """Return the leaf with the most votes, in the region that is nearest and most like.
 
-    Each row of `tally` has a leaf's votes, then their sum of colours. `party` is the
-    first row of each leaf's party.
+    Each row of `tally` has a leaf's votes, then their sum of colours. `region` is the
+    first row of each leaf's region.
     """
     winner, most = 0, np.float32(-1)
-    for first in range(len(party)):
-        if party[first] != first:
+    for first in range(len(region)):
+        if region[first] != first:
             continue
-        leader, votes, gap = first, np.float32(0), np.float32(0)
-        for slot in range(first, len(party)):
-            if party[slot] == first:
+        best, votes, gap = first, np.float32(0), np.float32(0)
+        for slot in range(first, len(region)):
+            if region[slot] == first:
                 votes += tally[slot, 0]
-                leader = slot if tally[slot, 0] > tally[leader, 0] else leader
+                best = slot if tally[slot, 0] > tally[best, 0] else best
         for band in range(len(pixel)):
             step = -votes * pixel[band]
-            for slot in range(first, len(party)):
-                step += tally[slot, band + 1] * (party[slot] == first)
+            for slot in range(first, len(region)):
+                step += tally[slot, band + 1] * (region[slot] == first)
             gap += step * step
         score = votes / (1 + sharpness * gap / (votes * votes)) ** 2
         if score > most:
-            winner, most = leader, score
+            winner, most = best, score
     return winner
 
 
 @kernel
-def _call_roll(leaves: Ints, group: Ints, rows: Ints, cols: Ints, roll: Ints) -> int:
-    """List each tap's slot, and each slot's leaf and party; return the slot count."""
-    slots, names, party = roll[0], roll[1], roll[2]
+def _list_candidates(
+    leaves: Ints, group: Ints, rows: Ints, cols: Ints, candidates: Ints
+) -> int:
+    """List each tap's slot, and each slot's leaf and region; return the slot count."""
+    slots, names, region = candidates[0], candidates[1], candidates[2]
     count, contested = 0, False
     for tap in range(_TAPS * _TAPS):
         leaf = leaves[rows[tap // _TAPS], cols[tap % _TAPS]]
@@ -70,11 +74,11 @@ def _call_roll(leaves: Ints, group: Ints, rows: Ints, cols: Ints, roll: Ints) ->
             slots[tap], names[slot], count = slot, leaf, max(count, slot + 1)
             while group[names[first]] != group[leaf]:
                 first += 1
-            party[slot] = first
+            region[slot] = first
             contested |= first > 0
     if not contested:  # Within one region, each leaf stands alone.
         for slot in range(count):
-            party[slot] = slot
+            region[slot] = slot
     return count
 
 
@@ -103,21 +107,22 @@ def _vote(
     run: int,
     out: Ints,
 ) -> None:
-    """Let the working pixels around each full pixel in a run of rows vote on it."""
-    roll = np.zeros((3, _TAPS * _TAPS), np.int32)
+    """Let the working pixels around each full pixel in a run of lines vote on it."""
+    candidates = np.zeros((3, _TAPS * _TAPS), np.int32)
     columns = np.empty((_TAPS * _TAPS, 1 + small.shape[2], _TAPS), np.float32)
     tally = np.empty(columns.shape[:2], np.float32)
-    rows, top, bottom = down.places[run], down.starts[run], down.starts[run + 1]
+    rows, lines = down.places[run], down.order[down.starts[run] : down.starts[run + 1]]
     for cell, cols in enumerate(across.places):
         left, right = across.starts[cell], across.starts[cell + 1]
-        count = _call_roll(leaves, group, rows, cols, roll)
+        count = _list_candidates(leaves, group, rows, cols, candidates)
         if count < 2:
-            out[top:bottom, left:right] = roll[1, 0] if count else 0
+            for row in lines:
+                out[row, left:right] = candidates[1, 0] if count else 0
             continue
-        party, trust = roll[2, :count], sharpness[rows[1], cols[1]]
-        for row in range(top, bottom):
+        region, trust = candidates[2, :count], sharpness[rows[1], cols[1]]
+        for row in lines:
             columns[:count] = 0
-            _count_columns(small, roll[0], rows, down.weights[row], cols, columns)
+            _count_columns(small, candidates[0], rows, down.weights[row], cols, columns)
             for col in range(left, right):
                 for slot in range(count):
                     for k in range(tally.shape[1]):
@@ -125,71 +130,45 @@ def _vote(
                         for j in range(_TAPS):
                             total += columns[slot, k, j] * across.weights[col, j]
                         tally[slot, k] = total
-                out[row, col] = roll[1, _elect(tally, party, full[row, col], trust)]
+                out[row, col] = candidates[
+                    1, _best_leaf(tally, region, full[row, col], trust)
+                ]
 
 
-def enlarge_labels(
-    leaves: Ints, group: Ints, small: Floats, full: Floats, rows: Floats, cols: Floats
+def upsample_labels(
+    leaves: Ints, group: Ints, small: Floats, full: Floats, positions: Sequence[Floats]
 ) -> Ints:
     """Return `leaves` on the pixels of `full`, with borders drawn to its edges.
 
     Parameters
     ----------
     leaves, small : ndarray of shape (h, w) and (h, w, bands)
-        Labels and values at the working size.
+        Labels and values at the working size; a volume's have one more axis.
     group : ndarray of int
         Each leaf's region. Leaves of one region pool their votes, which keeps its
         outline smooth where they meet.
     full : ndarray of shape (H, W, bands)
-    rows, cols : ndarray of shape (H,) and (W,)
-        Where the centres of `full`'s pixels lie among the working pixels.
+    positions : sequence of ndarray
+        Along each axis, where the centres of `full`'s pixels lie among working pixels.
     """
-    leaves, group = (np.require(x, np.int32, ["C", "W"]) for x in (leaves, group))
-    small, full = (np.require(x, np.float32, ["C", "W"]) for x in (small, full))
-    sharpness = _sharpness(small, full, rows, cols)
-    down, across = _taps(rows, leaves.shape[0]), _taps(cols, leaves.shape[1])
-    out = np.empty(full.shape[:2], np.int32)
-    vote = partial(_vote, leaves, group, small, sharpness, full, down, across)
+
+    def as_lines(values: Array, dtype: type) -> Array:
+        lines = values.reshape(-1, *values.shape[leaves.ndim - 1 :])
+        return np.require(lines, dtype, ["C", "W"])
+
+    down = _taps(positions[:-1], leaves.shape[:-1])
+    across = _taps(positions[-1:], leaves.shape[-1:])
+    floats = small, _sharpness(small, full, positions), full
+    lines = [as_lines(values, np.float32) for values in floats]
+    out, group = np.empty(lines[2].shape[:2], np.int32), group.astype(np.int32)
+    vote = partial(_vote, as_lines(leaves, np.int32), group, *lines, down, across)
     map_items(lambda run: vote(run, out), range(len(down.places)))
-    return out
-
-
-def enlarge_hierarchy(tree: Hierarchy, small: Scene, full: Scene) -> Hierarchy:
-    """Return `tree`, found on the reduced scene `small`, at the size of `full`."""
-    if small.shape == full.shape:
-        return tree
-    rows, cols = (
-        working_positions(np.arange(many), few, many)
-        for few, many in zip(small.shape, full.shape, strict=True)
-    )
-    labels = enlarge_labels(
-        tree.leaves, tree.groups(), small.values, full.values, rows, cols
-    )
-    labels *= full.valid
-    parts, source, area = split_parts(labels)
-    stray = find_strays(source, area, full.valid.size / small.valid.size)
-    kept, leaf = np.unique(adopt_strays(parts, stray), return_inverse=True)
-    return tree.on_leaves(source[kept], leaf.astype(np.int32)[parts])
+    return out.reshape(full.shape[:-1])
 
 
 def working_positions(pixels: Ints, few: int, many: int) -> Floats:
     """Return where these of `many` full pixels lie among `few` working pixels."""
     return (pixels + 0.5) * few / many - 0.5
-
-
-def split_parts(labels: Ints) -> tuple[Ints, Ints, Ints]:
-    """Return the image of connected parts, and each part's label and area."""
-    parts = connected_regions(labels)
-    source = np.zeros(parts.max() + 1, np.int32)
-    source[parts] = labels
-    return parts, source, np.bincount(parts.ravel())
-
-
-def find_strays(source: Ints, area: Ints, cell: float) -> Bools:
-    """Mark the crumbs among the parts of leaves; `cell` is a working pixel's area."""
-    largest = np.zeros(source.max() + 1, area.dtype)
-    np.maximum.at(largest, source, area)
-    return area < np.clip(largest[source], cell / 2, _STRAY_CELLS * cell)
 
 
 def adopt_strays(parts: Ints, stray: Bools) -> Ints:
@@ -210,24 +189,32 @@ def adopt_across(pairs: Ints, length: Ints, stray: Bools) -> Ints:
     return owner
 
 
-def _taps(positions: Floats, length: int) -> _Taps:
-    taps = np.floor(positions)[:, None] + np.arange(_TAPS) - (_TAPS // 2 - 1)
-    weights = np.exp(-0.5 * ((taps - positions[:, None]) / _SPREAD) ** 2)
-    weights -= np.exp(-0.5 * (_TAPS / 2 / _SPREAD) ** 2) - 1e-4  # No step at the rim.
-    starts = np.unique(taps[:, 0], return_index=True)[1]
-    places = taps[starts].clip(0, length - 1).astype(np.int32)
-    return _Taps(np.append(starts, len(taps)), places, weights.astype(np.float32))
+def _taps(positions: Sequence[Floats], lengths: Shape) -> _Taps:
+    """Return the taps along one axis, or along two with the planes' lines in a row."""
+    count = _TAPS // len(lengths)
+    places, weights = np.zeros((1, 1), np.int32), np.ones((1, 1))
+    for along, length in zip(positions, lengths, strict=True):
+        taps = np.floor(along)[:, None] + np.arange(count) - (count // 2 - 1)
+        near = np.exp(-0.5 * ((taps - along[:, None]) / _SPREAD) ** 2)
+        near -= np.exp(-0.5 * (count / 2 / _SPREAD) ** 2) - 1e-4  # No step at the rim.
+        taps = taps.clip(0, length - 1).astype(np.int32)
+        weights = np.kron(weights, near)
+        places = places[:, None, :, None] * length + taps[:, None]
+        places = places.reshape(weights.shape)
+    keys = np.unique(places, axis=0, return_inverse=True)[1].ravel()
+    order = np.argsort(keys, kind="stable")
+    starts = np.unique(keys[order], return_index=True)[1]
+    weights = weights.astype(np.float32)
+    return _Taps(order, np.append(starts, len(order)), places[order[starts]], weights)
 
 
-def _sharpness(small: Floats, full: Floats, rows: Floats, cols: Floats) -> Floats:
+def _sharpness(small: Floats, full: Floats, positions: Sequence[Floats]) -> Floats:
     """Return how far a pixel's colour can be trusted around each working pixel."""
-    centres = (
-        np.searchsorted(positions, np.arange(length)).clip(max=len(positions) - 1)
-        for positions, length in zip((rows, cols), small.shape, strict=False)
-    )
-    lost = np.square(full[np.ix_(*centres)] - small).sum(axis=2)
-    rough = np.square(small - ndimage.uniform_filter(small, (3, 3, 1))).sum(axis=2)
+    for axis, along in enumerate(positions):
+        centres = np.searchsorted(along, np.arange(small.shape[axis]))
+        full = full.take(centres, axis, mode="clip")
+    rough = small - ndimage.uniform_filter(small, 3, axes=range(len(positions)))
+    noise = np.einsum("...b->...", np.square(full - small) + 2 * np.square(rough))
     # The opening forgets edges, which are thin, and keeps texture, which is not.
-    noise = ndimage.grey_opening(ndimage.uniform_filter(lost + 2 * rough, 3), 9)
-    noise = ndimage.maximum_filter(noise, 7)
-    return (1 / (_CLEAN_TOLERANCE + _NOISE_TOLERANCE * noise)).astype(np.float32)
+    noise = ndimage.grey_opening(ndimage.uniform_filter(noise, 3), 9)
+    return 1 / (_CLEAN_TOLERANCE + _NOISE_TOLERANCE * ndimage.maximum_filter(noise, 7))
