@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +21,7 @@ from springcut.classes.markers import Markers, marker_points, spread_markers
 from springcut.classes.units import comparable_planes
 from springcut.core.arrays import Floats, Ints
 from springcut.core.blocks import Progress, quietly
+from springcut.core.caching import cached_property
 from springcut.core.image import Image, ImageLike, as_image, is_dask
 from springcut.core.sampling import ALL_MASKED
 from springcut.core.scene import Scene, as_scene
@@ -76,6 +76,7 @@ class Analysis:
         n_segments: int | None = None,
         level: float | None = None,
         min_size: int = 1,
+        mean_size: float | None = None,
         n_classes: int | None = None,
         markers: ArrayLike | None = None,
         classes: Classes | None = None,
@@ -91,7 +92,9 @@ class Analysis:
             classes = fit_classes([self.appearance()], n_classes)
         if classes is not None:
             return self._classify(classes, min_size)
-        return self.hierarchy.cut(n_segments=n_segments, level=level, min_size=min_size)
+        return self.hierarchy.cut(
+            n_segments=n_segments, level=level, min_size=min_size, mean_size=mean_size
+        )
 
     def appearance(self) -> Appearance:
         """Return a small summary of the image's materials, for `fit_classes`."""

@@ -75,3 +75,24 @@ def test_fewer_regions_than_islands_are_refused():
     )
     with pytest.raises(ValueError, match="2 separate islands"):
         tree.cut(n_segments=1)
+
+
+def particles_of(*widths):
+    """Return a tree of islands in a row, each of two equal leaves that join at 0.7."""
+    runs = [[2 * n + 1] * w + [2 * n + 2] * w + [0] for n, w in enumerate(widths)]
+    merges = np.arange(1, 2 * len(widths) + 1).reshape(-1, 2)
+    leaves = np.concatenate(runs)[None]
+    return Hierarchy(leaves, merges, np.full(len(widths), 0.7), 0.5, has_ground=True)
+
+
+def test_small_particles_join_the_ground():
+    tree = particles_of(1, 5, 2, 6)
+    areas = np.bincount(tree.cut(min_size=4).ravel())[1:]
+    assert areas.tolist() == [5, 5, 4, 6, 6]
+    assert tree.cut(min_size=5, n_segments=2).max() == 2
+    assert not tree.cut(min_size=13).any()
+
+
+@pytest.mark.parametrize(("mean_size", "count"), [(1, 8), (4.7, 6), (7, 4), (999, 4)])
+def test_a_mean_size_gives_the_nearest_count_that_the_tree_allows(mean_size, count):
+    assert particles_of(1, 5, 2, 6).cut(mean_size=mean_size).max() == count

@@ -7,9 +7,12 @@ import PIL.Image
 import pytest
 import skimage
 
+from springcut.core.grid import Grid, whole
 from springcut.core.resampling import resample
+from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.graph import RegionGraph
 from springcut.regions.labels import connected_regions
+from springcut.regions.redrawing import connected_chunks
 
 SHAPES = [(13, 17), (1, 9), (9, 1), (5, 7, 6), (1, 4, 5), (4, 1, 1)]
 every_shape = pytest.mark.parametrize("shape", SHAPES)
@@ -78,3 +81,14 @@ def test_resampling_matches_pillow(shape):
     expected = picture.resize(shape[::-1], PIL.Image.LANCZOS, (2.5, 1, 40, 30.25))
     found = resample(plane, shape, box=[(1, 30.25), (2.5, 40)])
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@every_shape
+def test_chunked_labels_have_the_same_parts_and_areas(shape):
+    labels = np.random.default_rng(2).integers(0, 3, shape)
+    grid = Grid.over(whole(shape), 3)
+    chunked = ChunkedLabels(grid, [Packed.of(labels[w]) for w in grid.windows])
+    parts, source = connected_chunks(chunked)
+    np.testing.assert_array_equal(parts.read(), connected_regions(labels))
+    np.testing.assert_array_equal(source[parts.read()], labels)
+    np.testing.assert_array_equal(chunked.areas(), np.bincount(labels.ravel()))

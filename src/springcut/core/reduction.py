@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from springcut.core.arrays import Array, Floats, Ints
 from springcut.core.blocks import Blocks, Job, block_side
+from springcut.core.caching import cached_property
 from springcut.core.grid import (
     Grid,
     Shape,

@@ -26,6 +26,7 @@ class Sample(NamedTuple):
     intensity: IntensityRange
     box: Window  # The smallest that holds the valid pixels
     places: Ints  # (N, axes) of valid pixels, spread evenly over them
+    n_valid: int
 
 
 class _Draw(NamedTuple):
@@ -52,7 +53,8 @@ def sample_image(blocks: Blocks, fence: float = FENCE) -> Sample:
     places = np.concatenate([draw.places[::step] for draw, step in kept])
     ends = np.concatenate([draw.ends for draw in draws])
     box = tuple(map(slice, ends.min(axis=0).tolist(), (ends.max(axis=0) + 1).tolist()))
-    return Sample(IntensityRange.measure(pixels, beside, fence), box, places)
+    intensity = IntensityRange.measure(pixels, beside, fence)
+    return Sample(intensity, box, places, sum(draw.n_valid for draw in draws))
 
 
 def sample_pixels(image: Image, count: int = SAMPLE_PIXELS) -> Array:

@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from springcut.core.arrays import Floats
 from springcut.core.blocks import Progress, quietly
+from springcut.core.caching import cached_property
 from springcut.core.checks import check_number
+from springcut.core.grid import Window
 from springcut.core.intensity import IntensityRange
+from springcut.large.lazy import by_windows
 from springcut.large.sources import Source, as_source
 from springcut.large.tasks import OnDask
 from springcut.learned.recipe import Regions
@@ -55,15 +61,36 @@ class TiledAnalysis:
         """How many pixels, each way, counted as one."""
         return self.regions.detail
 
+    @property
+    def n_valid(self) -> int:
+        """The pixels that are not masked out."""
+        return self.regions.working.sample.n_valid
+
+    @property
+    def boundaries(self) -> Any:
+        """Boundary strength in [0, 1], as a Dask array; 0 where masked out."""
+        regions, shape = self.regions, self.source.shape
+        return by_windows(shape, np.float32, lambda w: partial(_boundaries, regions, w))
+
     def segment(
         self,
         *,
         n_segments: int | None = None,
         level: float | None = None,
         min_size: int = 1,
+        mean_size: float | None = None,
     ) -> ChunkedLabels:
         """Return compressed labels. The options are those of `springcut.segment`."""
-        return self.hierarchy.cut(n_segments=n_segments, level=level, min_size=min_size)
+        return self.hierarchy.cut(
+            n_segments=n_segments, level=level, min_size=min_size, mean_size=mean_size
+        )
+
+
+def _boundaries(regions: Regions, window: Window) -> Floats:
+    strength, hierarchy = regions.boundaries(window), regions.hierarchy
+    if not hierarchy.tree.has_ground:
+        strength *= hierarchy.leaves.read(window) > 0
+    return strength
 
 
 def analyse(

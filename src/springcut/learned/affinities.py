@@ -47,13 +47,11 @@ def region_affinities(graph: RegionGraph, *, complete: bool = True) -> sparse.cs
     that the gaps in a coarse texture join its spots.
     """
     size, centres = len(graph.area), graph.mean("position")
-    points = np.dstack(
-        [graph.mean("descriptor"), graph.mean("colour") * _COLOUR_WEIGHT]
-    )
+    points = graph.mean("descriptor"), graph.mean("colour") * _COLOUR_WEIGHT
     count = min(_N_NEIGHBOURS, size - 1)
     near = KDTree(centres).query(centres, np.arange(2, count + 2))[1].astype(np.int32)
     weights = np.empty(near.shape, np.float32)
-    _weigh(points.reshape(size, -1), near, weights)
+    _weigh(np.hstack([each.reshape(size, -1) for each in points]), near, weights)
     if complete:
         _complete(centres, near, weights)
     starts = np.arange(size + 1, dtype=np.int32) * count

@@ -41,7 +41,6 @@ class Regions:
     working: WorkingImage
     found: ChunkedHierarchy  # At the working size
     boundary: ChunkedLabels  # The network's, at the working size
-    has_ground: bool
 
     @property
     def detail(self) -> float:
@@ -60,7 +59,7 @@ class Regions:
         near = padded(near, CONTOUR_REACH + _LANCZOS_REACH, reduction.shape)
         roots = self.boundary.read(near) / np.float32(BOUNDARY_STEPS)
         leaves = self.found.leaves.read(near)
-        lines = soft_contours(self.found.tree, leaves, roots, self.has_ground)
+        lines = soft_contours(self.found.tree, leaves, roots)
         shown = (ends - np.array(corner_of(near))[:, None]).tolist()
         index = within(shifted(part, corner_of(box)), window)
         strength[index] = resample(lines, shape_of(part), box=shown).clip(0, 1)
@@ -77,15 +76,15 @@ def find_regions(
         merging = Agglomeration.start(graph)
         agglomerate(merging, model)
     tree = merging.hierarchy(stand_in(graph), model.default_level, graph.pairs + 1)
+    tree = replace(tree, has_ground=model.foreground is not None)
     found = ChunkedHierarchy(leaves, np.append(0, graph.area).astype(np.int64), tree)
-    has_ground = model.foreground is not None
-    if has_ground:
+    if tree.has_ground:
         found = without_false_objects(found, graph, model)
-    full = upsample_chunks(found, working, has_ground).in_reading_order()
+    full = upsample_chunks(found, working).in_reading_order()
     full = replace(
         full, leaves=full.leaves.placed(working.sample.box, working.blocks.shape)
     )
-    return Regions(full, working, found, boundary, has_ground)
+    return Regions(full, working, found, boundary)
 
 
 def oversegment(

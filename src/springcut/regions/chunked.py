@@ -85,6 +85,14 @@ class ChunkedLabels:
         """The highest label."""
         return max(int(chunk.names.max()) for chunk in self.chunks)
 
+    def areas(self) -> Ints:
+        """Return the number of pixels with each label, from 0."""
+        areas = np.zeros(self.highest + 1, np.int64)
+        for window in self.grid.windows:
+            counts = np.bincount(self.read(window).ravel())
+            areas[: len(counts)] += counts
+        return areas
+
     def renamed(self, table: Ints) -> "ChunkedLabels":
         """Return the image with each label i replaced by `table[i]`."""
         return ChunkedLabels(self.grid, [chunk.renamed(table) for chunk in self.chunks])

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from springcut.core.arrays import Floats, Ints
+from springcut.core.checks import check_number
 from springcut.core.jit import kernel
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.graph import RegionGraph
@@ -16,25 +17,26 @@ from springcut.regions.labels import linked_groups, touching_pairs
 
 
 @kernel
-def _find_joining_merges(merges: Ints, pairs: Ints, n_leaves: int, found: Ints) -> None:
-    """Climb from each pair of leaves to the merge that first holds them both."""
-    never = len(merges)
-    parent = np.arange(n_leaves + 1)
-    size = np.ones(n_leaves + 1, np.int64)
-    joined = np.full(n_leaves + 1, never)
-    for index in range(never):
-        a, b = np.int64(merges[index, 0]), np.int64(merges[index, 1])
+def _replay(merges: Ints, size: Ints, parent: Ints, joined: Ints, lesser: Ints) -> None:
+    """Make the merges in order, noting the size of each one's smaller side."""
+    for index in range(len(merges)):
+        a, b = merges[index, 0], merges[index, 1]
         while parent[a] != a:
             a = parent[a]
         while parent[b] != b:
             b = parent[b]
         if size[a] < size[b]:  # Joining by size keeps every climb short.
             a, b = b, a
-        parent[b], joined[b] = a, index
+        parent[b], joined[b], lesser[index] = a, index, size[b]
         size[a] += size[b]
+
+
+@kernel
+def _climb(parent: Ints, joined: Ints, pairs: Ints, found: Ints) -> None:
+    """Climb from each pair of leaves to the merge that first holds them both."""
     for index in range(len(pairs)):
         a, b, last = pairs[index, 0], pairs[index, 1], -1
-        while a != b and last < never:
+        while a != b and last < joined[0]:  # Label 0 never joins.
             if joined[a] > joined[b]:
                 a, b = b, a
             last, a = joined[a], parent[a]
@@ -55,12 +57,15 @@ class Hierarchy:
         The strength in [0, 1] of the border that each merge removes, ascending.
     default_level : float
         The level of the method's own cut.
+    has_ground : bool
+        Whether the regions are objects on a ground.
     """
 
     leaves: Ints
     merges: Ints
     levels: Floats
     default_level: float
+    has_ground: bool = False
 
     @classmethod
     def from_borders(
@@ -90,6 +95,7 @@ class Hierarchy:
         n_segments: int | None = None,
         level: float | None = None,
         min_size: int = 1,
+        mean_size: float | None = None,
     ) -> Ints:
         """Return labels from 1 (0 = masked out) at one height of the tree.
 
@@ -102,9 +108,14 @@ class Hierarchy:
             `n_segments`, the method's own cut.
         min_size : int
             Regions of fewer pixels join the neighbour across their weakest border.
-            An island of the mask has none, so it stays.
+            An island of the mask has none, and stays; a particle joins the ground.
+        mean_size : float, optional
+            Instead of a count or a level, the regions' mean pixels, or the nearest
+            that the tree allows.
         """
-        groups = self.groups(n_segments=n_segments, level=level, min_size=min_size)
+        groups = self.groups(
+            n_segments=n_segments, level=level, min_size=min_size, mean_size=mean_size
+        )
         return groups.take(self.leaves)
 
     def groups(
@@ -113,29 +124,45 @@ class Hierarchy:
         n_segments: int | None = None,
         level: float | None = None,
         min_size: int = 1,
+        mean_size: float | None = None,
         areas: Ints | None = None,
     ) -> Ints:
         """Return the label that `cut` gives to each leaf; entry 0 is 0.
 
         `areas` are the leaves' sizes, where `leaves` only stands in for their image.
         """
-        check_cut(n_segments, level, min_size)
-        optional = np.flatnonzero(self._joins_large_regions(min_size, areas))
+        check_cut(n_segments, level, min_size, mean_size)
+        size, optional = self.n_leaves + 1, np.arange(len(self.merges))
+        if areas is None and (min_size > 1 or mean_size):
+            areas = np.bincount(self.leaves.ravel())
+        is_speck, fewest = np.zeros(size, bool), self.n_leaves - len(self.merges)
+        if areas is not None and min_size > 1:
+            optional = optional[self._replayed(areas)[2] >= min_size]
+            if self.has_ground:
+                island = linked_groups(size, self.merges)
+                is_speck = (np.bincount(island, areas) < min_size)[island] & (
+                    island > 0
+                )
+                fewest -= len(np.unique(island[is_speck]))
+        if areas is not None and mean_size:
+            wanted = round(areas[1:].sum() / mean_size)
+            n_segments = min(max(wanted, fewest), fewest + len(optional))
         if n_segments is None:
             level = self.default_level if level is None else level
             undone = optional[self.levels[optional] > level]
         else:
-            fewest = self.n_leaves - len(self.merges)
             _check_count(n_segments, fewest, fewest + len(optional), min_size)
             undone = optional[len(optional) - (n_segments - fewest) :]
-        return linked_groups(self.n_leaves + 1, np.delete(self.merges, undone, axis=0))
+        to_ground = np.outer(np.flatnonzero(is_speck), (0, 1))
+        return linked_groups(
+            size, np.vstack([np.delete(self.merges, undone, 0), to_ground])
+        )
 
     def joining_merges(self, pairs: Ints) -> Ints:
         """Return the merge that joins each (E, 2) pair: -1 if equal, M if none."""
         found = np.empty(len(pairs), np.int64)
-        merges = np.array(self.merges, np.int64, order="C")
-        pairs = np.array(pairs, np.int64, order="C")
-        _find_joining_merges(merges, pairs, self.n_leaves, found)
+        parent, joined, _ = self._replayed(np.ones(self.n_leaves + 1, int))
+        _climb(parent, joined, np.array(pairs, np.int64, order="C"), found)
         return found
 
     def border_levels(self, pairs: Ints) -> Floats:
@@ -174,24 +201,16 @@ class Hierarchy:
         joining = self.joining_merges(labels[pairs])
         order = np.argsort(joining, kind="stable")
         levels = np.concatenate([self.levels, [1, 0]])[joining[order]]
-        return self.from_borders(leaves, pairs[order], levels, self.default_level)
+        tree = self.from_borders(leaves, pairs[order], levels, self.default_level)
+        return replace(tree, has_ground=self.has_ground)
 
-    def _joins_large_regions(self, min_size: int, areas: Ints | None) -> Ints:
-        """Mark the merges whose two sides both have at least `min_size` pixels."""
-        large = np.ones(len(self.merges), np.int8)
-        if min_size > 1:
-            from scipy.cluster.hierarchy import DisjointSet  # Slow to import.
-
-            area = (
-                np.bincount(self.leaves.ravel()) if areas is None else areas
-            ).tolist()
-            sets = DisjointSet(range(self.n_leaves + 1))
-            for index, (a, b) in enumerate(self.merges.tolist()):
-                sides = area[sets[a]], area[sets[b]]
-                large[index] = min(sides) >= min_size
-                sets.merge(a, b)
-                area[sets[a]] = sum(sides)
-        return large
+    def _replayed(self, sizes: Ints) -> tuple[Ints, Ints, Ints]:
+        """Return each leaf's parent, when they joined, and each merge's lesser size."""
+        merges, size = (np.array(x, np.int64, order="C") for x in (self.merges, sizes))
+        parent, joined = np.arange(len(size)), np.full(len(size), len(merges))
+        lesser = np.empty(len(merges), np.int64)
+        _replay(merges, size, parent, joined, lesser)
+        return parent, joined, lesser
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,10 +236,15 @@ class ChunkedHierarchy:
         n_segments: int | None = None,
         level: float | None = None,
         min_size: int = 1,
+        mean_size: float | None = None,
     ) -> ChunkedLabels:
         """Return compressed labels. The options are those of `Hierarchy.cut`."""
         groups = self.tree.groups(
-            n_segments=n_segments, level=level, min_size=min_size, areas=self.areas
+            n_segments=n_segments,
+            level=level,
+            min_size=min_size,
+            mean_size=mean_size,
+            areas=self.areas,
         )
         return self.leaves.renamed(groups)
 
@@ -251,10 +275,19 @@ def stand_in(graph: RegionGraph) -> Ints:
     return np.arange(len(graph.area) + 1, dtype=np.int32)[None]
 
 
-def check_cut(n_segments: int | None, level: float | None, min_size: int) -> None:
+def check_cut(
+    n_segments: int | None,
+    level: float | None,
+    min_size: int,
+    mean_size: float | None = None,
+) -> None:
     """Refuse a request that no tree could meet, before any work is done."""
     if n_segments is not None and level is not None:
         raise ValueError("give n_segments or level, not both")
+    if mean_size is not None:
+        check_number("mean_size", mean_size, 1)
+        if n_segments is not None or level is not None:
+            raise ValueError("give mean_size without n_segments or level")
     if level is not None and not 0 <= level <= 1:
         raise ValueError(f"level must be between 0 and 1, got {level}")
     for name, count in (("n_segments", n_segments), ("min_size", min_size)):
