@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import PIL.Image
@@ -13,7 +14,7 @@ from scipy.io import savemat
 
 from springcut import Hierarchy
 from springcut.cli.evaluate import evaluate
-from springcut.evaluate import score_files
+from springcut.evaluate import read_bsds_truths, score_files
 from springcut.evaluate.thinning import label_edges
 from springcut.io import write_hierarchy
 from springcut.regions.labels import touching_pairs
@@ -303,3 +304,21 @@ def test_the_command_module_loads_no_numpy():
     check = "import sys, springcut.cli.evaluate; sys.exit('numpy' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_damaged_matlab_file_asks_for_no_more_memory_than_it_holds(tmp_path):
+    path, people = tmp_path / "a.mat", cell([{"Segmentation": TRUTH[:2, :2]}] * 2)
+    savemat(path, {"groundTruth": people})
+    good, refused = path.read_bytes(), 0
+    tracemalloc.start()
+    for place in range(131, len(good), 4):  # The top byte of every size.
+        path.write_bytes(good[:place] + b"\x10" + good[place + 1 :])
+        try:
+            read_bsds_truths(path)
+        except ValueError:
+            refused += 1
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert refused > 20
+    assert peak < 10**7
