@@ -2,6 +2,7 @@ import csv
 import json
 
 import numpy as np
+import pyogrio
 import pytest
 import rasterio
 import shapely
@@ -11,6 +12,10 @@ from scipy import ndimage
 
 import springcut
 from springcut import io
+from springcut.core.grid import Grid, whole
+from springcut.regions.chunked import ChunkedLabels, Packed
+from springcut.regions.labels import connected_regions
+from springcut.regions.pieces import connected_pieces
 
 
 def random_labels(seed, shape=(17, 23)):
@@ -154,3 +159,97 @@ def test_ground_area_matches_an_equal_area_projection(tmp_path, kind):
     expected = shapely.geometry.shape(warp.transform_geom(crs, "EPSG:6933", box)).area
     assert table["ground_area_m2"] == pytest.approx([expected], 1e-5)
     assert table["centroid_x"] == pytest.approx([box.centroid.x])
+
+
+def chunked(labels, side):
+    grid = Grid.over(whole(labels.shape), side)
+    return ChunkedLabels(grid, [Packed.of(labels[window]) for window in grid.windows])
+
+
+def read_layer(path):
+    about, _, shapes, columns = pyogrio.raw.read(path)
+    table = dict(zip(about["fields"], columns, strict=True))
+    return about, shapely.from_wkb(shapes), table
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_tiles_and_batches_leave_no_trace_in_the_polygons(tmp_path, monkeypatch, seed):
+    labels = random_labels(seed)
+    table = io.region_table(labels)
+    io.write_polygons(tmp_path / "a.geojson", labels, table)
+    monkeypatch.setattr("springcut.regions.rings._TILE", [1, 2, 5, 8][seed // 2])
+    monkeypatch.setattr("springcut.regions.rings._CORNERS_AT_ONCE", 50)
+    io.write_polygons(tmp_path / "b.geojson", chunked(labels, 7), table)
+    assert (tmp_path / "a.geojson").read_text() == (tmp_path / "b.geojson").read_text()
+
+
+@pytest.mark.parametrize("shape", [(17, 23), (7, 8, 9)])
+def test_pieces_found_in_tiles_are_the_connected_regions(shape):
+    labels = random_labels(2, shape)
+    pieces, label_of = connected_pieces(labels.__getitem__, Grid.over(whole(shape), 4))
+    np.testing.assert_array_equal(pieces.read(), connected_regions(labels))
+    np.testing.assert_array_equal(label_of[pieces.read()], labels)
+
+
+@pytest.mark.parametrize("kind", ["utm", "degrees", "sinu +R=6371007.181"])
+def test_a_geopackage_has_every_column_and_the_very_system(tmp_path, kind):
+    crs, transform, _ = PLACEMENTS[kind]
+    labels = random_labels(2)
+    image = geotiff(tmp_path / "a.tif", labels, crs, transform)
+    table = io.region_table(labels, image) | {"class_name": np.array(["é", "=1", "水"])}
+
+    io.write_polygons(tmp_path / "a.gpkg", labels, table, image.metadata)
+
+    about, shapes, found = read_layer(tmp_path / "a.gpkg")
+    assert rasterio.CRS.from_user_input(about["crs"]) == rasterio.CRS.from_string(crs)
+    np.testing.assert_equal(found, table)
+    burned = zip(shapes, found["label"], strict=True)
+    drawn = features.rasterize(burned, labels.shape, transform=transform)
+    np.testing.assert_array_equal(drawn, labels)
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".geojson"])
+@pytest.mark.parametrize("has_ground", [False, True])
+def test_simplified_neighbours_share_their_borders(
+    tmp_path, monkeypatch, suffix, has_ground
+):
+    monkeypatch.setattr("springcut.regions.rings._CORNERS_AT_ONCE", 300)
+    fields = np.random.default_rng(0).normal(size=(12, 80, 90))
+    labels = ndimage.gaussian_filter(fields, (0, 6, 6)).argmax(axis=0)
+    labels = labels if has_ground else connected_regions(labels + 1)
+    table, layers = io.region_table(labels), []
+    for simplify in None, 2:
+        io.write_polygons(tmp_path / f"a{suffix}", labels, table, simplify=simplify)
+        layers.append(read_layer(tmp_path / f"a{suffix}")[1])
+    exact, simple = layers
+
+    assert shapely.is_valid(simple).all()
+    assert shapely.coverage_is_valid(simple, gap_width=0 if has_ground else 1)
+    assert (
+        len(shapely.get_coordinates(simple)) < len(shapely.get_coordinates(exact)) / 3
+    )
+    assert shapely.area(shapely.difference(simple, exact)).sum() < 0.06 * labels.size
+
+
+def test_an_empty_geopackage_has_its_columns(tmp_path):
+    labels = np.zeros((3, 4), int)
+    table = io.region_table(labels)
+    io.write_polygons(tmp_path / "a.gpkg", labels, table, simplify=1)
+    np.testing.assert_equal(read_layer(tmp_path / "a.gpkg")[2], table)
+
+
+@pytest.mark.parametrize("other", [[[1, 1]], [[1, 2, 3]]])
+def test_the_table_of_other_labels_is_refused(tmp_path, other):
+    with pytest.raises(ValueError, match="a row for each of the 2 labels"):
+        io.write_polygons(tmp_path / "a.geojson", [[1, 2]], io.region_table(other))
+    assert not list(tmp_path.iterdir())
+
+
+def test_qupath_finds_the_numbers_the_plane_and_the_place_in_the_slide(tmp_path):
+    metadata = {"stack": {"frame": 2, "planes": [5, 5]}, "crop": {"origin": [10, 20]}}
+    io.write_geojson(tmp_path / "a.geojson", [[1, 1]], metadata=metadata)
+    collection, polygons = read_polygons(tmp_path / "a.geojson")
+    feature = collection["features"][0]
+    assert feature["properties"]["measurements"]["area_px"] == 2
+    assert feature["geometry"]["plane"] == {"c": -1, "z": 4, "t": 1}
+    assert polygons[1].bounds == (20, 10, 22, 11)

@@ -4,7 +4,6 @@ from .drawings import write_boundaries as write_boundaries
 from .drawings import write_histogram as write_histogram
 from .drawings import write_overlay as write_overlay
 from .drawings import write_sheet as write_sheet
-from .geojson import write_geojson as write_geojson
 from .hierarchy import read_hierarchy as read_hierarchy
 from .hierarchy import read_hierarchy_metadata as read_hierarchy_metadata
 from .hierarchy import write_hierarchy as write_hierarchy
@@ -15,6 +14,9 @@ from .markers import read_markers as read_markers
 from .masks import read_mask as read_mask
 from .page import write_html as write_html
 from .paths import atomic as atomic
+from .polygons import check_polygon_extra as check_polygon_extra
+from .polygons import write_geojson as write_geojson
+from .polygons import write_polygons as write_polygons
 from .reading import read_image as read_image
 from .table import read_table as read_table
 from .table import region_table as region_table
