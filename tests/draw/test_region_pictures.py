@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import springcut
-from springcut import draw
+from springcut import draw, large
+from springcut.core.grid import Grid, whole
+from springcut.large.analysis import TiledAnalysis
+from springcut.methods import Auto
+from springcut.regions.chunked import ChunkedLabels, Packed
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(0, 256, (30, 40, 3), np.uint8)
@@ -75,3 +80,61 @@ def test_the_sheet_only_doubles_a_small_image():
 def test_labels_of_another_size_are_refused():
     with pytest.raises(ValueError, match=r"image's shape \(30, 40\)"):
         draw.overlay(RGB, np.ones((40, 30), int))
+
+
+def hard_images():
+    """Each image, and two parts of it that must be told apart on the screen."""
+    rng = np.random.default_rng(0)
+    rows, cols = np.indices((200, 200))
+    halves, spots = cols > 100, (rows % 50 < 9) & (cols % 50 < 9)
+    plain, sparse = (
+        100 + 60 * part + rng.normal(0, 3, part.shape) for part in (halves, spots)
+    )
+    glint, cloud = (rows > 190) & (cols > 190), rows > 185
+    power = np.where(halves, 0.1, 0.006) * np.where(cloud, 10 ** rng.normal(1, 0.6), 1)
+    scene = np.dstack([rng.normal(900, 3, halves.shape), *[plain] * 12])
+    return {
+        "hot column": (np.where(cols == 5, 65535, plain), halves),
+        "hot column in bytes": (
+            np.where(cols == 5, 255, plain / 8).astype("u1"),
+            halves,
+        ),
+        "glint among cells": (np.where(glint, 65535, sparse), spots),
+        "cloud over 13 bands": (np.where(cloud[..., None], 9000, scene), halves),
+        "radar": (power * rng.gamma(4, 1 / 4, halves.shape), halves),
+    }
+
+
+@pytest.mark.parametrize("kind", hard_images())
+def test_outliers_leave_the_rest_bright_enough(kind):
+    image, bright = hard_images()[kind]
+    shown = draw.to_rgb(image).mean(axis=2)
+    assert np.median(shown[bright]) > max(80, np.median(shown[~bright]) + 50)
+
+
+def test_a_ground_keeps_its_colours_and_only_the_mask_is_grey():
+    labels = np.pad(np.ones((4, 4), int), ((10, 16), (10, 26)))
+    picture = draw.overlay(springcut.Image(RGB, np.indices((30, 40))[0] > 2), labels)
+    np.testing.assert_array_equal(
+        picture[3:][labels[3:] == 0], RGB[3:][labels[3:] == 0]
+    )
+    assert (picture[:3] == 48).all()
+    assert (picture == draw.label_colours([1])).all(axis=2).sum() == 12
+
+
+def test_a_volume_shows_three_cuts_in_true_proportion(tmp_path):
+    z, y, x = np.indices((10, 40, 50))
+    ball = (4 * z - 20) ** 2 + (y - 20) ** 2 + (x - 25) ** 2 < 15**2
+    volume = springcut.Image(ball * np.uint8(200), z >= 0, {"pixel_size": [4, 1, 1]})
+
+    picture = draw.overlay(volume, ball)
+
+    discs = ndimage.find_objects(ndimage.label(picture.max(axis=2) > 100)[0])
+    sides = [[part.stop - part.start for part in disc] for disc in discs]
+    np.testing.assert_allclose(sides, np.full((3, 2), 30 * 8), rtol=0.08)
+    labels = ChunkedLabels(Grid.over(whole(z.shape), 50), [Packed.of(ball)])
+    tiled = TiledAnalysis(large.as_source(volume), Auto())
+    large.write_overlay(tmp_path / "a.png", labels, tiled)
+    np.testing.assert_array_equal(
+        springcut.read_image(tmp_path / "a.png").pixels, picture
+    )

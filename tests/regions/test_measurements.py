@@ -138,7 +138,7 @@ def test_tiles_add_up_to_the_whole_exactly(seed, shape):
 
 
 def test_a_large_image_gives_the_table_of_one_in_memory(monkeypatch):
-    monkeypatch.setattr(large.Source, "block_side", lambda *_: 16)
+    monkeypatch.setattr("springcut.large.tables.block_side", lambda _: 16)
     labels = random_labels(2)
     pixels = np.random.default_rng(0).integers(0, 256, labels.shape)
     grid, classes = Grid.over(whole(labels.shape), 20), labels % 3 + 1

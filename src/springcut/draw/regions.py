@@ -1,5 +1,6 @@
 """Regions shown on their image: tinted and outlined, or cut out one by one."""
 
+from collections.abc import Sequence
 from math import ceil, sqrt
 
 import numpy as np
@@ -7,11 +8,14 @@ import PIL.Image
 from numpy.typing import ArrayLike
 
 from springcut.core.arrays import Array, Bools, Ints
-from springcut.core.image import ImageLike
+from springcut.core.grid import Shape, Window, whole
+from springcut.core.image import Image, ImageLike
 from springcut.core.threads import map_blocks
 from springcut.draw.colours import MASKED_GREY, label_colours, to_rgb
+from springcut.regions.labelled import image_under
 
 _PIXELS_PER_LINE_WIDTH = 1200
+_CUTS_SIDE = 400, 4000  # The least and the greatest length of a volume's longest side.
 _PANEL_SIDE, _CAPTION, _GAP = 240, 20, 8
 _PANEL_BACKGROUND = np.array([226, 230, 236], np.uint8)
 
@@ -22,29 +26,41 @@ def overlay(image: ImageLike, labels: ArrayLike) -> Array:
     Parameters
     ----------
     image : array_like or Image
-    labels : array of int, shape (H, W)
+    labels : array of int, shape (H, W) or (D, H, W)
+        Where valid pixels are 0, they are a ground and keep their colours.
 
     Returns
     -------
     picture : ndarray of uint8, shape (H, W, 3)
+        For a volume, three orthogonal cuts through its middle.
 
     Examples
     --------
     >>> picture = springcut.draw.overlay(image, springcut.segment(image))
     """
-    picture, labels = _picture_and_labels(image, labels)
+    image, labels = _checked(image, labels)
+    if labels.ndim == 3:
+        cuts = [
+            (Image(image.bands[cut], image.valid[cut], image.metadata), labels[cut])
+            for cut in middle_cuts(labels.shape)
+        ]
+        image, labels = side_by_side(cuts, image.metadata.get("pixel_size", (1, 1, 1)))
+    picture, has_ground = to_rgb(image), (image.valid & (labels == 0)).any()
     width = ceil(sqrt(labels.size) / _PIXELS_PER_LINE_WIDTH)
     light, dark = _outlines(labels, width)
 
     def paint(start: int, stop: int) -> None:
-        rows = picture[start:stop]
+        rows, inside = picture[start:stop], labels[start:stop] != 0
         grey = np.asarray(PIL.Image.fromarray(rows).convert("L").convert("RGB"))
         # The image's own colours are faded, or they would muddy the tints.
         tints = label_colours(labels[start:stop])
-        rows[:] = rows // 2 + grey // 4 + tints // 4
-        rows[labels[start:stop] == 0] = MASKED_GREY
-        rows[dark[start:stop]] //= 3
-        rows[light[start:stop]] = 255
+        np.copyto(rows, rows // 2 + grey // 4 + tints // 4, where=inside[..., None])
+        if has_ground:  # Two lines would bury a small object, and blur its extent.
+            rim = inside & (dark[start:stop] | light[start:stop])
+            rows[rim] = tints[rim]
+        else:
+            rows[dark[start:stop]] //= 3
+            rows[light[start:stop]] = 255
 
     map_blocks(paint, len(labels), max(1, 2**17 // labels.shape[1]))
     return picture
@@ -63,11 +79,13 @@ def region_sheet(image: ImageLike, labels: ArrayLike, *, most: int = 24) -> Arra
     --------
     >>> picture = springcut.draw.region_sheet(image, springcut.segment(image))
     """
-    picture, labels = _picture_and_labels(image, labels)
+    image, labels = _checked(image, labels)
+    if labels.ndim == 3:
+        raise ValueError("a sheet of regions needs an image, and this is a volume")
     ids, areas = np.unique(labels[labels > 0], return_counts=True)
     largest = np.argsort(-areas, kind="stable")[:most]
     side = np.clip(2 * max(labels.shape), _PANEL_SIDE // 2, _PANEL_SIDE)
-    picture, labels = rescale(picture, labels, side / max(labels.shape))
+    picture, labels = rescale(to_rgb(image), labels, side / max(labels.shape))
     panels = {f"largest {len(largest)} of {len(ids)}": picture}
     for index in largest:
         inside = labels == ids[index]
@@ -94,14 +112,44 @@ def under_centres(new: int, old: int) -> Ints:
     return ((np.arange(new) + 0.5) * old / new).astype(np.intp)
 
 
-def _picture_and_labels(image: ImageLike, labels: ArrayLike) -> tuple[Array, Ints]:
-    picture, labels = to_rgb(image), np.asarray(labels)
-    if labels.shape != picture.shape[:2] or labels.dtype.kind not in "bui":
-        raise ValueError(
-            f"labels must be integers with the image's shape {picture.shape[:2]}, "
-            f"got {labels.dtype} of shape {labels.shape}"
-        )
-    return picture, labels
+def middle_cuts(shape: Shape) -> list[Window]:
+    """Return the three windows, one voxel thick, through the middle of a volume."""
+    box = whole(shape)
+    return [
+        (*box[:axis], slice(side // 2, side // 2 + 1), *box[axis + 1 :])
+        for axis, side in enumerate(shape)
+    ]
+
+
+def side_by_side(
+    cuts: Sequence[tuple[Image, Ints]], spacing: Sequence[float]
+) -> tuple[Image, Ints]:
+    """Lay out the `middle_cuts` in true proportion: xy, with zy right and xz below."""
+    sides = np.max([labels.shape for _, labels in cuts], axis=0) * np.array(spacing)
+    scale = np.clip(sides.max() / min(spacing), *_CUTS_SIDE) / sides.max()
+    depth, height, width = np.maximum(1, np.rint(sides * scale)).astype(int).tolist()
+
+    def lay_out(xy: Array, xz: Array, yz: Array) -> Array:
+        size = height + _GAP + depth, width + _GAP + depth
+        sheet = np.zeros((*size, *xy.shape[3:]), xy.dtype)
+        for panel, cut in (
+            (sheet[:height, :width], xy[0]),
+            (sheet[-depth:, :width], xz[:, 0]),
+            (sheet[:height, -depth:], yz[:, :, 0].swapaxes(0, 1)),
+        ):
+            panel[:] = cut[np.ix_(*map(under_centres, panel.shape[:2], cut.shape))]
+        return sheet
+
+    arrays = [(image.bands, image.valid, labels) for image, labels in cuts]
+    pixels, valid, labels = map(lay_out, *arrays)
+    return Image(pixels, valid, cuts[0][0].metadata), labels
+
+
+def _checked(image: ImageLike, labels: ArrayLike) -> tuple[Image, Ints]:
+    labels = np.asarray(labels)
+    if labels.dtype.kind not in "bui":
+        raise ValueError(f"labels must be integers, got {labels.dtype}")
+    return image_under(labels, image), labels
 
 
 def _outlines(labels: Array, width: int) -> tuple[Bools, Bools]:

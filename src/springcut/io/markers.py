@@ -50,7 +50,9 @@ def read_markers(path: PathLike, image: ImageLike | None = None) -> Ints:
         if raster.indices is not None and _has_palette_ids(raster.indices):
             return stored_labels(raster)
         colours = _as_rgb(raster.bands)
-        return _read_drawing(raster, colours, None if image is None else to_rgb(image))
+        return _read_drawing(
+            raster, colours, None if image is None else to_rgb(image, keep_bytes=True)
+        )
 
 
 def _deep_ids(raster: Raster, image: Image | None) -> Ints:

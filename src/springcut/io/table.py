@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from springcut.core.arrays import Array, Ints
+from springcut.core.arrays import Array
 from springcut.core.grid import whole
-from springcut.core.image import Image, ImageLike, as_image
+from springcut.core.image import Image, ImageLike
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic, reading
+from springcut.regions.labelled import image_under
 from springcut.regions.measurements import (
     Measurements,
     Table,
@@ -61,11 +62,16 @@ def region_table(
     if spacing is not None:
         metadata = {**metadata, "pixel_size": spacing}
     if classes is not None:
-        classes = _shaped_as(labels, as_labels(classes), "class map")
+        classes = as_labels(classes)
+        if classes.shape != labels.shape:
+            raise ValueError(
+                f"classes must have shape {labels.shape}, got {classes.shape}"
+            )
         classes = region_classes(class_pairs(labels, classes))
+    blank = Image(np.empty((*labels.shape, 0)), np.broadcast_to(True, labels.shape))
+    image = blank if image is None else image_under(labels, image)
     window = whole(labels.shape)
-    measured = Measurements.of(labels, _image_under(labels, image), window, window)
-    return measured.table(metadata, classes)
+    return Measurements.of(labels, image, window, window).table(metadata, classes)
 
 
 def write_regions(
@@ -141,23 +147,3 @@ def _parsed(name: str, cells: list[str]) -> Array:
             with suppress(ValueError):
                 return np.array([kind(cell or "nan") for cell in cells], kind)
     return np.array(cells, object)
-
-
-def _image_under(labels: Ints, image: ImageLike | None) -> Image:
-    """Check the image against the labels; without one, return one of no bands."""
-    if image is None:
-        return Image(np.empty((*labels.shape, 0)), np.ones(labels.shape, bool))
-    if not isinstance(image, Image):
-        image = np.asanyarray(image)
-        _shaped_as(labels, image[(..., *[0] * (image.ndim > labels.ndim))], "image")
-        image = Image(image, np.ones(labels.shape, bool))
-    _shaped_as(labels, image.valid, "image")
-    return as_image(image)
-
-
-def _shaped_as(labels: Ints, other: Array, name: str) -> Array:
-    if other.shape != labels.shape:
-        raise ValueError(
-            f"labels must have the {name}'s shape {other.shape}, got {labels.shape}"
-        )
-    return other

@@ -3,8 +3,8 @@ from .analysis import analyse as analyse
 from .files import open_image as open_image
 from .files import open_mask as open_mask
 from .lazy import to_dask as to_dask
+from .overlays import write_overlay as write_overlay
 from .results import write_labels as write_labels
-from .results import write_overlay as write_overlay
 from .sources import Source as Source
 from .sources import as_source as as_source
 from .tables import region_table as region_table

@@ -1,15 +1,17 @@
 """The table of regions, for labels of any size."""
 
+from functools import partial
+
 import numpy as np
 
 from springcut.core.arrays import Ints
+from springcut.core.blocks import Job, Progress, block_side, quietly
 from springcut.core.grid import Grid, Window, padded, whole
 from springcut.core.image import Image
 from springcut.io.paths import PathLike
 from springcut.io.table import write_table
 from springcut.large.sources import Source
-from springcut.large.tasks import Progress, quietly, run, task
-from springcut.learned.tiles import TILE_SIZE
+from springcut.large.tasks import OnDask
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.measurements import (
     Measurements,
@@ -33,17 +35,20 @@ def region_table(
             raise ValueError(
                 f"labels must have the image's shape {source.shape}, got {each.shape}"
             )
-    blocks = Grid.over(whole(source.shape), source.block_side(TILE_SIZE)).windows
-    tasks = []
-    for block in blocks:
+    blocks = OnDask(
+        source.shape, source.n_bands, source.read, source.metadata, progress
+    )
+    windows, jobs = Grid.over(whole(source.shape), block_side(blocks)).windows, []
+    for block in windows:
         outer = padded(block, HALO, source.shape)
-        measure = task(_measure, labels.around(outer), block, outer)
-        tasks.append(measure(source.read(outer)))
-    measured = Measurements.total(run("Measuring regions", tasks, progress))
+        jobs.append(Job(partial(_measure, labels.around(outer), block, outer), [outer]))
+    measured = Measurements.total(blocks.run("Measuring regions", jobs))
     if classes is None:
         return measured.table(source.metadata)
-    tasks = [task(_pair, labels.around(b), classes.around(b), b)() for b in blocks]
-    pairs = np.concatenate(run("Finding the regions' classes", tasks, progress))
+    jobs = [
+        Job(partial(_pair, labels.around(w), classes.around(w), w)) for w in windows
+    ]
+    pairs = np.concatenate(blocks.run("Finding the regions' classes", jobs))
     return measured.table(source.metadata, region_classes(pairs))
 
 
