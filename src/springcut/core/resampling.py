@@ -1,6 +1,7 @@
 """Resizing an image or a volume, or any box of one, without aliasing."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -14,11 +15,12 @@ class Filter(NamedTuple):
     """A pixel's weight at each distance, which is 0 from `reach` on."""
 
     weight: Callable[[Floats], Floats]
-    reach: int
+    reach: float
 
 
 LANCZOS = Filter(lambda x: np.sinc(x) * np.sinc(x / 3), 3)
 LINEAR = Filter(lambda x: 1 - x, 1)
+BOX = Filter(np.ones_like, 0.501)
 
 
 @kernel
@@ -60,15 +62,19 @@ def resample(
         out = np.empty((*before, length, *values.shape[axis + 1 :]), np.float32)
         _mix_layers(
             values.reshape(prod(before), present, -1),
-            *_taps(present, np.linspace(start, stop, length + 1), method),
+            *_taps(present, start, stop, length, method),
             out.reshape(prod(before), length, -1),
         )
         values = out
     return values
 
 
-def _taps(length: int, edges: Floats, method: Filter) -> tuple[Ints, Floats]:
-    """Return the first pixel that counts between each two edges, and the weights."""
+@lru_cache(64)  # The planes of a volume all need the same.
+def _taps(
+    length: int, start: float, stop: float, count: int, method: Filter
+) -> tuple[Ints, Floats]:
+    """Return the first pixel that counts for each new one, and the weights."""
+    edges = np.linspace(start, stop, count + 1)
     centres, scale = (edges[:-1] + edges[1:] - 1) / 2, max(edges[1] - edges[0], 1)
     n_taps = min(int(2 * method.reach * scale) + 1, length)
     starts = np.ceil(centres - method.reach * scale).clip(0, length - n_taps)

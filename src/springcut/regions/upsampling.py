@@ -10,6 +10,7 @@ from scipy import ndimage
 from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.core.grid import Shape
 from springcut.core.jit import kernel
+from springcut.core.resampling import BOX, LINEAR, resample
 from springcut.core.threads import map_items
 from springcut.regions.labels import touching_pairs
 
@@ -19,6 +20,7 @@ _TAPS = 4
 _SPREAD = 0.85  # Width of a vote, in working pixels.
 _CLEAN_TOLERANCE = 0.08**2  # Squared colour difference that a clean image ignores.
 _NOISE_TOLERANCE = 12  # Texture and noise widen that by this many variances.
+_NOISE_CELL = 3  # Working pixels, each way, over which their variance is pooled.
 
 
 class _Taps(NamedTuple):
@@ -215,6 +217,8 @@ def _sharpness(small: Floats, full: Floats, positions: Sequence[Floats]) -> Floa
         full = full.take(centres, axis, mode="clip")
     rough = small - ndimage.uniform_filter(small, 3, axes=range(len(positions)))
     noise = np.einsum("...b->...", np.square(full - small) + 2 * np.square(rough))
-    # The opening forgets edges, which are thin, and keeps texture, which is not.
-    noise = ndimage.grey_opening(ndimage.uniform_filter(noise, 3), 9)
-    return 1 / (_CLEAN_TOLERANCE + _NOISE_TOLERANCE * ndimage.maximum_filter(noise, 7))
+    # An opening forgets edges, which are thin, and keeps texture, which is not.
+    coarse = resample(noise, [-(-side // _NOISE_CELL) for side in noise.shape], BOX)
+    coarse = ndimage.maximum_filter(ndimage.minimum_filter(coarse, 3), 5)
+    noise = resample(coarse, noise.shape, LINEAR)
+    return 1 / (_CLEAN_TOLERANCE + _NOISE_TOLERANCE * noise)
