@@ -9,6 +9,7 @@ from .api import boundary_map as boundary_map
 from .api import pixel_graph as pixel_graph
 from .api import region_hierarchy as region_hierarchy
 from .api import segment as segment
+from .api import superpixels as superpixels
 from .classes.clustering import fit_classes as fit_classes
 from .core.image import Image as Image
 from .core.threads import thread_limit as thread_limit

@@ -29,8 +29,10 @@ from springcut.core.threads import serial_blas
 from springcut.methods import as_method
 from springcut.methods.base import Method, Solution
 from springcut.methods.learned import LearnedMethod
+from springcut.methods.superpixels import ForSuperpixels
 from springcut.regions.hierarchy import Hierarchy, check_cut
 from springcut.regions.specks import without_specks
+from springcut.regions.superpixels import cut_superpixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +97,13 @@ class Analysis:
         return self.hierarchy.cut(
             n_segments=n_segments, level=level, min_size=min_size, mean_size=mean_size
         )
+
+    def superpixels(
+        self, *, n_segments: int | None = None, size: float | None = None
+    ) -> Ints:
+        """Return compact, even superpixels; see `springcut.superpixels`."""
+        spacing = self.image.metadata.get("pixel_size")
+        return cut_superpixels(self.hierarchy, n_segments, size, spacing).read()
 
     def appearance(self) -> Appearance:
         """Return a small summary of the image's materials, for `fit_classes`."""
@@ -255,6 +264,42 @@ def segment(
         n_classes=n_classes,
         markers=markers,
     )
+
+
+def superpixels(
+    image: ImageLike,
+    *,
+    n_segments: int | None = None,
+    size: float | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
+) -> Ints:
+    """Split an image into compact, even, connected pieces that follow its boundaries.
+
+    Parameters
+    ----------
+    n_segments : int, optional
+        The exact number, unless the mask has more islands than that.
+    size : float, optional
+        Instead of a number, their mean area in pixels, or volume in voxels.
+
+    The other parameters, and the result, are those of `segment`.
+
+    Examples
+    --------
+    >>> import skimage, springcut
+    >>> int(springcut.superpixels(skimage.data.coffee(), n_segments=600).max())
+    600
+    """
+    method = ForSuperpixels(n_segments=n_segments, size=size)
+    if is_dask(image):
+        tiled = large.analyse(
+            image, method=method, mask=mask, channel_axis=channel_axis, spacing=spacing
+        )
+        return large.to_dask(tiled.superpixels(n_segments=n_segments, size=size))
+    image = as_image(image, mask=mask, channel_axis=channel_axis, spacing=spacing)
+    return Analysis(image, method).superpixels(n_segments=n_segments, size=size)
 
 
 def region_hierarchy(

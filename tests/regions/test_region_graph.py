@@ -12,7 +12,7 @@ from springcut.core.resampling import resample
 from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.graph import RegionGraph
 from springcut.regions.labels import connected_regions
-from springcut.regions.redrawing import connected_chunks
+from springcut.regions.pieces import connected_pieces
 
 SHAPES = [(13, 17), (1, 9), (9, 1), (5, 7, 6), (1, 4, 5), (4, 1, 1)]
 every_shape = pytest.mark.parametrize("shape", SHAPES)
@@ -88,7 +88,7 @@ def test_chunked_labels_have_the_same_parts_and_areas(shape):
     labels = np.random.default_rng(2).integers(0, 3, shape)
     grid = Grid.over(whole(shape), 3)
     chunked = ChunkedLabels(grid, [Packed.of(labels[w]) for w in grid.windows])
-    parts, source = connected_chunks(chunked)
+    parts, source = connected_pieces(chunked.read, grid)
     np.testing.assert_array_equal(parts.read(), connected_regions(labels))
     np.testing.assert_array_equal(source[parts.read()], labels)
     np.testing.assert_array_equal(chunked.areas(), np.bincount(labels.ravel()))

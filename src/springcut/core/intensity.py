@@ -55,7 +55,7 @@ class Tone(NamedTuple):
 @kernel
 def _look_up(pixels: Ints, table: Floats, out: Floats) -> None:
     for index in range(len(out)):
-        out[index] = table[pixels[index]]
+        out[index] = table[np.uint32(pixels[index])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,17 +185,15 @@ _Curve = tuple[tuple[float, float], ...]  # One band's knees, scales and gains
 
 def _speckle_curve(pairs: Floats, high: float) -> _Curve | None:
     """Return the logarithm for heavy-tailed power, whose noise grows with it."""
-    total = pairs.sum(axis=0).ravel()
-    if high < _HEAVY_TAIL * total.mean() / 4 or np.mean(pairs <= 0) > 0.01:
+    level = pairs.mean(axis=0).ravel()
+    dark, middle, bright = np.quantile(level, (0.02, 0.5, 0.98))
+    if dark <= 0 or high < _HEAVY_TAIL * middle or np.mean(pairs <= 0) > 0.01:
         return None
-    dark, middle, bright = np.quantile(total, (0.02, 0.5, 0.98))
-    change = abs(pairs[0] - pairs[1]).ravel() / total.clip(dark)
-    parts = total >= bright, total >= middle, total <= middle
-    if dark <= 0 or high < _HEAVY_TAIL * middle / 2:
+    change = abs(pairs[0] - pairs[1]).ravel() / level.clip(dark)
+    parts = level >= bright, level >= middle, level <= middle
+    if min(np.median(change[part]) for part in parts) < _SPECKLE:
         return None
-    if min(2 * np.median(change[part]) for part in parts) < _SPECKLE:
-        return None
-    return (dark / 4,) * 2, (dark / 4,) * 2, (0, dark / 4)
+    return (dark / 2,) * 2, (dark / 2,) * 2, (0, dark / 2)
 
 
 def _tail_curve(pairs: Floats, low: float, high: float, fence: float) -> _Curve | None:

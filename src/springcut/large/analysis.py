@@ -22,6 +22,7 @@ from springcut.methods import Method, as_method
 from springcut.methods.learned import LearnedMethod
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.hierarchy import ChunkedHierarchy
+from springcut.regions.superpixels import cut_superpixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,13 @@ def _boundaries(regions: Regions, window: Window) -> Floats:
     if not hierarchy.tree.has_ground:
         strength *= hierarchy.leaves.read(window) > 0
     return strength
+
+    def superpixels(
+        self, *, n_segments: int | None = None, size: float | None = None
+    ) -> ChunkedLabels:
+        """Return compact, even superpixels; see `springcut.superpixels`."""
+        spacing = self.source.metadata.get("pixel_size")
+        return cut_superpixels(self.hierarchy, n_segments, size, spacing)
 
 
 def analyse(

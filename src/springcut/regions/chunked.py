@@ -11,6 +11,7 @@ from springcut.core.arrays import Ints
 from springcut.core.grid import Grid, Shape, Window, corner_of, shape_of, whole, within
 from springcut.core.jit import kernel
 from springcut.core.threads import map_items
+from springcut.regions.labels import relabelled
 
 _BLANK_PIXELS = 2**22  # In each chunk of a blank margin.
 
@@ -55,7 +56,7 @@ class Packed:
         if not self.data:
             return np.broadcast_to(self.names[0], shape)[index]
         small = np.frombuffer(imagecodecs.zstd_decode(self.data), self.dtype)
-        return self.names.take(small.reshape(shape)[index])
+        return relabelled(small.reshape(shape)[index], self.names)
 
 
 @dataclass(frozen=True, eq=False)

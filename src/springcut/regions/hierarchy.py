@@ -13,7 +13,7 @@ from springcut.core.checks import check_number
 from springcut.core.jit import kernel
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.graph import RegionGraph
-from springcut.regions.labels import linked_groups, touching_pairs
+from springcut.regions.labels import linked_groups, relabelled, touching_pairs
 
 
 @kernel
@@ -116,7 +116,7 @@ class Hierarchy:
         groups = self.groups(
             n_segments=n_segments, level=level, min_size=min_size, mean_size=mean_size
         )
-        return groups.take(self.leaves)
+        return relabelled(self.leaves, groups)
 
     def groups(
         self,

@@ -10,7 +10,6 @@ from springcut.core.arrays import Array, Ints
 from springcut.core.grid import Grid, Window, faces, padded, whole, within
 from springcut.core.reduction import Reduction, WorkingImage
 from springcut.core.scene import Scene
-from springcut.core.threads import map_items
 from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy, Hierarchy
@@ -92,20 +91,6 @@ def upsample_chunks(tree: ChunkedHierarchy, working: WorkingImage) -> ChunkedHie
     joined, first = _join(leaves, parts, rims)
     joined, second = joined.tidied(reduction.cell, on_ground=on_ground)
     return tree.on_leaves(joined.source, leaves.renamed(second[first]), joined.graph)
-
-
-def connected_chunks(labels: ChunkedLabels) -> tuple[ChunkedLabels, Ints]:
-    """Do as `connected_regions`; also return the label that each part belongs to."""
-
-    def split(window: Window) -> tuple[Packed, _Parts, list[tuple[Ints, Ints]]]:
-        parts, image = _Parts.of(labels.read(window))
-        return Packed.of(image), parts, faces(image)
-
-    chunks, parts, rims = zip(*map_items(split, labels.grid.windows), strict=True)
-    found = ChunkedLabels.numbered(labels.grid, chunks)
-    joined, table = _join(found, parts, rims)
-    order = found.renamed(table).reading_order()
-    return found.renamed(np.argsort(order)[table]), np.append(0, joined.source)[order]
 
 
 def _positions(reduction: Reduction, window: Window) -> list[Array]:
