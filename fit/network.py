@@ -60,8 +60,8 @@ class Network(nn.ModuleDict):
     """Maps inputs of shape (N, H, W, n_inputs) to each head's (N, h, w, size) output.
 
     `widths` (multiples of 16) and `depths` give each scale's channels and residual
-    layers, finest first. H and W are multiples of 2 ** (len(widths) - 1). The
-    "boundary" head gives `n_outputs` logits for each pixel. `heads` maps the name of
+    layers, finest first. The "boundary" head gives `n_outputs` logits for each
+    pixel. `heads` maps the name of
     any other to its (scale, size); these are linear, with no bias.
     """
 
@@ -83,7 +83,7 @@ class Network(nn.ModuleDict):
     def forward(self, inputs):
         maps, pyramid = inputs.permute(0, 3, 1, 2), []
         for scale, depth in enumerate(self.depths):
-            maps = functional.avg_pool2d(maps, 2) if scale else maps
+            maps = functional.avg_pool2d(maps, 2, ceil_mode=True) if scale else maps
             maps = self[f"down{scale}"](maps)
             for step in range(depth):
                 maps = self[f"down{scale}_{step}"](maps)
@@ -91,6 +91,8 @@ class Network(nn.ModuleDict):
         for scale in reversed(range(len(pyramid) - 1)):
             lift = self[f"lift{scale}"].weight.T[..., None, None].expand(-1, -1, 2, 2)
             lifted = functional.conv_transpose2d(maps, lift, stride=2)
+            height, width = pyramid[scale].shape[2:]
+            lifted = lifted[:, :, :height, :width]
             maps = pyramid[scale] = self[f"up{scale}"](lifted.add_(pyramid[scale]))
         return {
             name: self[name](pyramid[scale].permute(0, 2, 3, 1))

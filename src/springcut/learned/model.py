@@ -29,6 +29,8 @@ class Model:
         The level of the default cut.
     foreground : int, optional
         The network's output that tells objects from the ground, if there is one.
+    finds_objects : bool
+        Whether the outputs are those of `learned.objects`: particles and grains.
     sees_fine_texture : bool
         Whether texture that reduction would lose becomes one more view.
     favours_large_regions : bool
@@ -42,6 +44,7 @@ class Model:
     cues: tuple[str, ...] = ()
     default_level: float = 0.5
     foreground: int | None = None
+    finds_objects: bool = False
     sees_fine_texture: bool = False
     favours_large_regions: bool = False
     name: str | None = None

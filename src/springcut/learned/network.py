@@ -12,6 +12,11 @@ from springcut.core.threads import serial_blas
 from springcut.learned.model import Model
 
 N_INPUTS = 5
+DESCRIPTOR_SCALES = {
+    "descriptor": 1,
+    "context": 3,
+}  # Of the heads that a model may have
+_PADDING = 16  # The first convolution takes rows of a multiple of this many pixels.
 _GAIN_WINDOW = 7
 _GAIN_FLOOR = 0.02  # About one grey level in 200: fainter detail is not amplified.
 
@@ -39,11 +44,12 @@ def network_inputs(view: Floats) -> Floats:
 @kernel
 def _average_quads(source: Floats, out: Floats) -> None:
     for row in range(out.shape[0]):
-        upper, lower = source[2 * row], source[2 * row + 1]
+        upper, lower = source[2 * row], source[min(2 * row + 1, len(source) - 1)]
         for col in range(out.shape[1]):
+            odd = min(2 * col + 1, len(upper) - 1)
             for k in range(out.shape[2]):
                 left = upper[2 * col, k] + lower[2 * col, k]
-                right = upper[2 * col + 1, k] + lower[2 * col + 1, k]
+                right = upper[odd, k] + lower[odd, k]
                 out[row, col, k] = (left + right) / np.float32(4)
 
 
@@ -81,18 +87,19 @@ def single_pass(model: Model, view: Floats) -> Maps:
     maps, descriptors = unet_maps(model, view), {}
     with serial_blas:
         logits = maps[0] @ weights["boundary"] + weights["boundary_bias"]
-        if "descriptor" in weights:
-            inside = maps[1][: -(-height // 2), : -(-width // 2)]
-            descriptors["descriptor"] = inside @ weights["descriptor"]
+        for name, scale in DESCRIPTOR_SCALES.items():
+            if name in weights:
+                inside = maps[scale][: -(-height >> scale), : -(-width >> scale)]
+                descriptors[name] = inside @ weights[name]
     return Maps(special.expit(logits[:height, :width]), descriptors)
 
 
 def unet_maps(model: Model, view: Floats) -> list[Floats]:
     """Return the last feature maps of each scale, finest first.
 
-    They cover the view, padded at its far ends to whole cells of the coarsest scale.
+    They cover the view, and up to 15 more pixels at its far ends, in whole cells.
     """
-    spare = [(0, -side % model.coarsest) for side in view.shape[:2]]
+    spare = [(0, -side % _PADDING) for side in view.shape[:2]]
     maps, pyramid = np.pad(network_inputs(view), [*spare, (0, 0)], "symmetric"), []
     for scale, depth in enumerate(model.depths):
         maps = model.layers[f"down{scale}"](_halve(maps) if scale else maps)
@@ -108,6 +115,6 @@ def unet_maps(model: Model, view: Floats) -> list[Floats]:
 
 def _halve(source: Floats) -> Floats:
     height, width, depth = source.shape
-    out = np.empty((height // 2, width // 2, depth), np.float32)
+    out = np.empty((-(-height // 2), -(-width // 2), depth), np.float32)
     _average_quads(source, out)
     return out
