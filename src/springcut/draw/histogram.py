@@ -30,6 +30,7 @@ def size_histogram(table: Mapping[str, Array]) -> Array:
 
 
 def _chart(unit: str, diameters: Floats) -> Array:
+    unit = unit.replace("Å", "angstrom")  # The font has only ASCII.
     picture = PIL.Image.new("RGB", _SIZE, "white")
     pen = ImageDraw.Draw(picture)
     pen.font = ImageFont.load_default(16)
@@ -57,8 +58,8 @@ def _draw_bars(pen: ImageDraw.ImageDraw, diameters: Floats, marks: Floats) -> No
     else:
         ticks = _round_steps(diameters.min() * 0.95, diameters.max() * 1.05)
     ends = warp(ticks[[0, -1]])
-    # The Rice rule, made to fit the ticks.
-    per_tick = min(2 * len(diameters) ** (1 / 3), _MOST_BINS) / (len(ticks) - 1)
+    # Half again as many bins as the Rice rule gives, made to fit the ticks.
+    per_tick = min(3 * len(diameters) ** (1 / 3), _MOST_BINS) / (len(ticks) - 1)
     n_bins = (len(ticks) - 1) * int(np.ceil(per_tick))
     counts, edges = np.histogram(warp(diameters), n_bins, tuple(ends))
     levels = _round_steps(0, max(counts.max(), 5))
