@@ -125,8 +125,7 @@ class IntensityRange:
         if not is_shared or pixels.dtype not in (np.uint8, np.uint16):
             return None
         stored = np.arange(256**pixels.itemsize)[:, None]
-        scaled = self._scaled(np.tile(stored, len(self.bands)))
-        return scaled[:, 0].astype(np.float32)
+        return self._scaled(np.tile(stored, len(self.bands)))[:, 0].astype(np.float32)
 
     def _scaled(self, pixels: Array) -> Floats:
         low, high = self.low, self.high

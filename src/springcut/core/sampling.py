@@ -64,7 +64,7 @@ def sample_pixels(image: Image, count: int = SAMPLE_PIXELS) -> Array:
 
 def _draw(window: Window, count: int, image: Image) -> _Draw | None:
     valid = image.valid
-    if not (n_valid := np.count_nonzero(valid)):
+    if not (n_valid := int(np.count_nonzero(valid))):
         return None
     where = _choose(image, count)
     diagonal = valid.shape[-1] * (valid.shape[-2] > 1) + 1

@@ -86,19 +86,19 @@ class TiledAnalysis:
             n_segments=n_segments, level=level, min_size=min_size, mean_size=mean_size
         )
 
-
-def _boundaries(regions: Regions, window: Window) -> Floats:
-    strength, hierarchy = regions.boundaries(window), regions.hierarchy
-    if not hierarchy.tree.has_ground:
-        strength *= hierarchy.leaves.read(window) > 0
-    return strength
-
     def superpixels(
         self, *, n_segments: int | None = None, size: float | None = None
     ) -> ChunkedLabels:
         """Return compact, even superpixels; see `springcut.superpixels`."""
         spacing = self.source.metadata.get("pixel_size")
         return cut_superpixels(self.hierarchy, n_segments, size, spacing)
+
+
+def _boundaries(regions: Regions, window: Window) -> Floats:
+    strength, hierarchy = regions.boundaries(window), regions.hierarchy
+    if not hierarchy.tree.has_ground:
+        strength *= hierarchy.leaves.read(window) > 0
+    return strength
 
 
 def analyse(

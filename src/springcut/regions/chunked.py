@@ -39,7 +39,7 @@ class Packed:
         _find_firsts(flat, firsts)
         small = flat.astype(np.min_scalar_type(len(firsts) - 1))
         # The copy lets go of the encoder's buffer, which is as large as the labels.
-        data = bytes(memoryview(imagecodecs.zstd_encode(small.data.cast("B"), level=1)))
+        data = bytes(memoryview(imagecodecs.zstd_encode(small.tobytes(), level=1)))
         return cls(data, small.dtype.str, np.arange(len(firsts), dtype="i4"), firsts)
 
     @classmethod
@@ -120,7 +120,7 @@ class ChunkedLabels:
         ]
         grid = Grid(*map(sorted, edges))
         chunks = np.full(grid.counts, Packed.blank())
-        chunks[grid.around(box)[1]].flat = self.chunks
+        chunks[grid.around(box)[1]].flat[:] = self.chunks
         return ChunkedLabels(grid, list(chunks.flat))
 
     def around(self, window: Window) -> "ChunkedLabels":

@@ -176,14 +176,14 @@ class RegionGraph:
         count, ends = int(group.max(initial=-1)) + 1, group.take(self.pairs)
         if group.min(initial=0) < 0:
             ends[(ends < 0).any(axis=1)] = 0
-        area = np.bincount(group + 1, self.area, count + 1)[1:]
+        area = np.bincount(group + 1, self.area, count + 1)[1:].astype(float)
         regions = {k: sum_by_group(v, group, count) for k, v in self.regions.items()}
         return replace(self, area=area, pairs=ends, regions=regions).tidied()
 
     def tidied(self) -> "RegionGraph":
         """Sort the borders, sum those of one pair, and drop those inside a region."""
         pairs, number = distinct_pairs(self.pairs, max(len(self.area), 1))
-        length = np.bincount(number + 1, self.length, len(pairs) + 1)[1:]
+        length = np.bincount(number + 1, self.length, len(pairs) + 1)[1:].astype(float)
         sums = {k: sum_by_group(v, number, len(pairs)) for k, v in self.borders.items()}
         return RegionGraph(self.area, pairs, length, self.regions, sums, self.n_axes)
 

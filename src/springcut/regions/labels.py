@@ -116,20 +116,20 @@ def _number_pairs(ends: Ints, n_regions: int, pairs: Ints, number: Ints) -> int:
             starts[keys[index] + 1] += 1
         for key in range(n_regions):
             starts[key + 1] += starts[key]
-        for index in order:
-            result[starts[keys[index]]] = index
-            starts[keys[index]] += 1
+        for item in order:
+            result[starts[keys[item]]] = item
+            starts[keys[item]] += 1
         order, result = result, order
     count = 0
-    for index in order:
-        a, b = ends[index, 0], ends[index, 1]
+    for item in order:
+        a, b = ends[item, 0], ends[item, 1]
         a, b = min(a, b), max(a, b)
         if a != b and (
             not count or pairs[count - 1, 0] != a or pairs[count - 1, 1] != b
         ):
             pairs[count, 0], pairs[count, 1] = a, b
             count += 1
-        number[index] = count - 1 if a != b else -1
+        number[item] = count - 1 if a != b else -1
     return count
 
 

@@ -160,12 +160,14 @@ def upsample_labels(
 
     down = _taps(positions[:-1], leaves.shape[:-1])
     across = _taps(positions[-1:], leaves.shape[-1:])
-    floats = small, _sharpness(small, full, positions), full
-    lines = [as_lines(values, np.float32) for values in floats]
-    out, group = np.empty(lines[2].shape[:2], np.int32), group.astype(np.int32)
-    vote = partial(_vote, as_lines(leaves, np.int32), group, *lines, down, across)
+    shape, floats = full.shape[:-1], (small, _sharpness(small, full, positions), full)
+    small, trust, full = (as_lines(values, np.float32) for values in floats)
+    out, group = np.empty(full.shape[:2], np.int32), group.astype(np.int32)
+    vote = partial(
+        _vote, as_lines(leaves, np.int32), group, small, trust, full, down, across
+    )
     map_items(lambda run: vote(run, out), range(len(down.places)))
-    return out.reshape(full.shape[:-1])
+    return out.reshape(shape)
 
 
 def working_positions(pixels: Ints, few: int, many: int) -> Floats:
@@ -180,7 +182,7 @@ def adopt_strays(parts: Ints, stray: Bools) -> Ints:
     return adopt_across(*touching_pairs(parts), stray)
 
 
-def adopt_across(pairs: Ints, length: Ints, stray: Bools) -> Ints:
+def adopt_across(pairs: Ints, length: Array, stray: Bools) -> Ints:
     """Do as `adopt_strays`, given the pairs that touch and their borders' lengths."""
     owner, stray = np.arange(len(stray)), stray.copy()
     pairs = pairs[np.argsort(-length, kind="stable")]
@@ -206,8 +208,8 @@ def _taps(positions: Sequence[Floats], lengths: Shape) -> _Taps:
     keys = np.unique(places, axis=0, return_inverse=True)[1].ravel()
     order = np.argsort(keys, kind="stable")
     starts = np.unique(keys[order], return_index=True)[1]
-    weights = weights.astype(np.float32)
-    return _Taps(order, np.append(starts, len(order)), places[order[starts]], weights)
+    ends = np.append(starts, len(order))
+    return _Taps(order, ends, places[order[starts]], weights.astype(np.float32))
 
 
 def _sharpness(small: Floats, full: Floats, positions: Sequence[Floats]) -> Floats:
