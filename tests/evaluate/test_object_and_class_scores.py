@@ -76,6 +76,8 @@ def test_a_colour_is_one_class_in_every_file(tmp_path):
         for folder, pixels in zip(folders, (labels, colours[labels]), strict=True):
             folder.mkdir(exist_ok=True)
             PIL.Image.fromarray(pixels).save(folder / name)
+    for other in "size-histogram.png", "a.uncertainty.png", "steel.classes.npz":
+        (folders[0] / other).touch()
 
     scores = score_class_files(*folders, ignore=0)
 

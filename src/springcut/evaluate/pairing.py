@@ -12,7 +12,8 @@ _SUFFIXES = {
 }
 # What `springcut segment` puts after an image's name: the richest first.
 KINDS = ("hierarchy", "labels", "boundaries")
-_FOR_LOOKING_AT = ("overlay", "sheet")
+_NOT_SCORED = ("overlay", "sheet", "probabilities", "uncertainty")
+_OF_A_BATCH = re.compile(r"size-histogram(-\d+)?\.png|.*\.classes\.npz")
 _NUMBERED = re.compile(r"(.+)[._-]\d+")
 _MOST_NAMES_SHOWN = 8
 
@@ -74,7 +75,7 @@ def list_names(names: Iterable[object]) -> str:
 
 def _name_and_role(path: Path) -> tuple[str, str | None]:
     name, _, role = path.stem.rpartition(".")
-    is_ours = name and role in KINDS + _FOR_LOOKING_AT
+    is_ours = name and role in KINDS + _NOT_SCORED
     return (name, role) if is_ours else (path.stem, None)
 
 
@@ -87,7 +88,8 @@ def _files_in(folder: Path) -> list[Path]:
         path
         for path in _visible(folder)
         if path.suffix.lower() in _SUFFIXES
-        and role_of(path) not in _FOR_LOOKING_AT
+        and role_of(path) not in _NOT_SCORED
+        and not _OF_A_BATCH.fullmatch(path.name)
         and not path.is_dir()
     ]
 
