@@ -1,0 +1,1 @@
+"""One object from clicks or a box, as a cut of the region graph."""
