@@ -19,7 +19,7 @@ from springcut.classes.features import Looks
 from springcut.classes.leaves import Patches
 from springcut.classes.markers import Markers, marker_points, spread_markers
 from springcut.classes.units import comparable_planes
-from springcut.core.arrays import Floats, Ints
+from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.blocks import Progress, quietly
 from springcut.core.caching import cached_property
 from springcut.core.image import Image, ImageLike, as_image, is_dask
@@ -31,6 +31,8 @@ from springcut.methods.base import Method, Solution
 from springcut.methods.learned import LearnedMethod
 from springcut.methods.superpixels import ForSuperpixels
 from springcut.regions.hierarchy import Hierarchy, check_cut
+from springcut.regions.selection.prompt import Prompt
+from springcut.regions.selection.selector import Selector
 from springcut.regions.specks import without_specks
 from springcut.regions.superpixels import cut_superpixels
 
@@ -104,6 +106,46 @@ class Analysis:
         """Return compact, even superpixels; see `springcut.superpixels`."""
         spacing = self.image.metadata.get("pixel_size")
         return cut_superpixels(self.hierarchy, n_segments, size, spacing).read()
+
+    def select(
+        self,
+        inside: ArrayLike = (),
+        outside: ArrayLike = (),
+        box: ArrayLike | None = None,
+    ) -> Bools:
+        """Return the mask of one object, from clicks, a box or both.
+
+        Parameters
+        ----------
+        inside, outside : sequence of (row, col)
+            Pixels that the mask must and must not hold. The first one inside is best
+            placed in the object's middle.
+        box : (min_row, min_col, max_row, max_col), optional
+            Close around the object; each maximum is one past the last pixel. In a
+            volume, a plane comes before each row.
+
+        Examples
+        --------
+        >>> import skimage, springcut
+        >>> analysis = springcut.analyse(skimage.data.coffee())
+        >>> cup = analysis.select(inside=[(140, 290)], outside=[(330, 130)])
+        >>> bool(cup[140, 290]), bool(cup[330, 130])
+        (True, False)
+        """
+        prompt = Prompt.read(inside, outside, box, self.image.valid)
+        with serial_blas:
+            return self._selector.select(prompt)
+
+    @cached_property
+    def _selector(self) -> Selector:
+        sides = self.image.metadata.get("pixel_size", np.ones(self.image.valid.ndim))
+        return Selector(
+            self.hierarchy,
+            self.scene,
+            self.boundaries,
+            np.divide(sides, min(sides)),
+            self.method.finds_objects,
+        )
 
     def appearance(self) -> Appearance:
         """Return a small summary of the image's materials, for `fit_classes`."""

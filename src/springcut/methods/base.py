@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -36,6 +36,8 @@ class Solution(NamedTuple):
 
 class Method:
     """A recipe from an image to its regions. Each is a frozen dataclass of settings."""
+
+    finds_objects: ClassVar[bool] = False  # Whether its own cut holds whole objects.
 
     def solve(self, image: Image, progress: Progress = quietly) -> Solution:
         """Find the nested regions and the soft boundaries."""
