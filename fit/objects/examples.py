@@ -1,0 +1,55 @@
+"""A stream of generated images, and what the network should say about each."""
+
+import grain_images
+import numpy as np
+import particle_images
+from layouts import Layout, borders
+from painting import Painter, stretched
+from patterns import log_uniform
+
+FAMILIES = {"particles": particle_images.FAMILIES, "grains": grain_images.FAMILIES}
+LAYOUT_SIDE = 256
+KEPT = 120  # Layouts of each family that are painted again and again
+REUSE = 40  # Images for each new layout, which costs as much as 20 of them
+WIDEST = 256  # The width, in pixels, for which the network's last output is 1
+
+
+class Examples:
+    """Images of one kind, "particles" or "grains", each with its layout."""
+
+    def __init__(self, rng, kind, side=LAYOUT_SIDE, reuse=REUSE):
+        self.rng, self.kind, self.side, self.reuse = rng, kind, side, reuse
+        self.kept = {family: [] for family in FAMILIES[kind]}
+
+    def draw(self, side):
+        """Return RGB values of shape (side, side, 3) in [0, 1], and their layout."""
+        rng, families = self.rng, FAMILIES[self.kind]
+        shares = [share for share, _, _ in families.values()]
+        family = list(families)[rng.choice(len(shares), p=shares)]
+        _, diameters, painters = families[family]
+        kept = self.kept[family]
+        if len(kept) < min(self.reuse, 20) or rng.random() < 1 / self.reuse:
+            kept.append(family(rng, self.side, log_uniform(rng, *diameters)))
+            del kept[: -KEPT if self.reuse > 1 else -1]
+        layout = kept[rng.integers(len(kept))].crop(rng, side)
+        painter = painters[rng.integers(len(painters))]
+        image = painter(Painter(rng, layout))
+        if painter is particle_images.empty:
+            layout = self._blank(side)
+        return stretched(rng, image, painter is particle_images.histology), layout
+
+    def _blank(self, side):
+        ones, is_cell = np.ones((side, side), np.float32), self.kind == "grains"
+        depth = ones * (WIDEST if is_cell else -WIDEST)
+        return Layout(np.int32(ones), ones * is_cell, depth, ones * WIDEST, WIDEST)
+
+
+def targets(layout):
+    """Return the (H, W, 4) outputs: relief, contact, foreground and width."""
+    labels = layout.labels
+    inside = labels > 0
+    contact = borders(layout.owner) & inside & (layout.depth < 1.5)
+    inward = (layout.depth / layout.radius).clip(0, 1)
+    relief = 0.6 * (1 - inward) + 0.4 * contact
+    width = (np.log(2 * layout.radius) / np.log(WIDEST)).clip(0, 1)
+    return np.dstack([relief, contact, layout.cover, width]).astype(np.float32)
