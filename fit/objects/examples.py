@@ -7,11 +7,12 @@ from layouts import Layout, borders
 from painting import Painter, stretched
 from patterns import log_uniform
 
+from springcut.learned.objects import WIDEST
+
 FAMILIES = {"particles": particle_images.FAMILIES, "grains": grain_images.FAMILIES}
 LAYOUT_SIDE = 256
 KEPT = 120  # Layouts of each family that are painted again and again
 REUSE = 40  # Images for each new layout, which costs as much as 20 of them
-WIDEST = 256  # The width, in pixels, for which the network's last output is 1
 
 
 class Examples:

@@ -2,19 +2,31 @@
 
 import numpy as np
 
+from springcut.core.arrays import Floats
 from springcut.learned.model import Model
+from springcut.learned.objects import FOREGROUND, widths
 from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy
 
-_LEAST_AREA = 4  # Working pixels; the smallest objects in training are larger.
+
+def object_cues(graph: RegionGraph) -> Floats:
+    """Return (N, n) cues: the mean outputs, and how the size agrees with them."""
+    outputs, diameter = graph.mean("probabilities"), graph.area ** (1 / graph.n_axes)
+    doubt = np.log(1.01 - outputs[:, FOREGROUND])
+    shortfall = np.log(diameter / widths(outputs)).clip(max=0)
+    return np.column_stack([outputs, doubt, shortfall, 1 / diameter])
 
 
 def without_false_objects(
     found: ChunkedHierarchy, graph: RegionGraph, model: Model
 ) -> ChunkedHierarchy:
-    """Give the regions of the default cut that are no objects to the ground."""
-    group = found.tree.groups()[1:] - 1
-    is_kept = (graph.merged(group).area >= _LEAST_AREA)[group]
+    """Give to the ground the regions of the default cut that are likely no objects.
+
+    A logistic regression on the `object_cues` decides.
+    """
+    group, weights = found.tree.groups()[1:] - 1, model.weights
+    logits = object_cues(graph.merged(group)) @ weights["object"]
+    is_kept = (logits + weights["object_bias"] > 0)[group]
     table = np.append(0, np.cumsum(is_kept) * is_kept)
     leaves, source = found.leaves.renamed(table), np.flatnonzero(is_kept) + 1
     return found.on_leaves(source, leaves, graph.merged(table[1:] - 1))

@@ -11,6 +11,7 @@ from springcut.core.grid import Window, whole
 from springcut.core.jit import kernel
 from springcut.learned.model import Model
 from springcut.learned.network import Maps, run_network
+from springcut.learned.objects import with_wide_objects
 from springcut.learned.planes import run_on_planes
 from springcut.learned.watershed import watershed
 from springcut.regions.graph import Features, RegionGraph, astride, sum_map
@@ -36,11 +37,19 @@ def _add_colours(labels: Ints, view: Floats, reach: Floats, sums: Floats) -> Non
             sums[label, low + np.uint32(1)] += share
 
 
+def _colour_sums(labels: Ints, views: Sequence[Floats], size: int) -> Features:
+    colours = np.zeros((len(views), size + 1, 6 + 3 * _BINS), np.float32)
+    for view, out in zip(views, colours, strict=True):
+        _add_colours(labels.ravel(), view.reshape(-1, 3), _BIN_RANGE, out)
+    parts = np.split(colours[:, 1:].swapaxes(0, 1), [3, 6], axis=2)
+    return dict(zip(("colour", "colour_square", "histogram"), parts, strict=True))
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """What is known at each pixel: the views, and the network's maps of each."""
 
-    views: Sequence[Floats]
+    views: Sequence[Floats]  # Empty, if no cue reads colours
     maps: Sequence[Maps]
     probabilities: Floats  # The greatest in any view
 
@@ -53,13 +62,18 @@ class Evidence:
         part: Window | None = None,
     ) -> "Evidence":
         """Run the network. Of a volume, only a `part` may be kept."""
+        if model.finds_objects:  # The other views are made to show textures.
+            views = views[:1]
         if len(spacing) == 2:
             maps = [run_network(model, view) for view in views]
+            if model.foreground is not None:
+                outputs = with_wide_objects(model, views[0], maps[0].probabilities)
+                maps = [Maps(outputs, {})]
         else:
             part = part or whole(views[0].shape[:3])
             maps = [m for v in views for m in run_on_planes(model, v, spacing, part)]
             views = [view[part] for view in views]
-        views = [np.ascontiguousarray(view) for view in views]
+        views = [np.ascontiguousarray(view) for view in views if "colour" in model.cues]
         return cls(views, maps, reduce(np.maximum, (m.probabilities for m in maps)))
 
     def superpixels(self, model: Model, valid: Bools) -> Ints:
@@ -73,18 +87,16 @@ class Evidence:
 
         Features of the views and descriptors have the shape (N, views, columns).
         """
-        places = np.indices(labels.shape, np.float32, sparse=True)
-        places = np.stack(np.broadcast_arrays(*places), axis=-1)
-        maps = {"position": places, "probabilities": self.probabilities}
+        maps = {"probabilities": self.probabilities}
+        if self.maps[0].descriptors:  # Only their affinities reach across the image.
+            places = np.indices(labels.shape, np.float32, sparse=True)
+            maps["position"] = np.stack(np.broadcast_arrays(*places), axis=-1)
         graph = RegionGraph.of(labels, maps, self.at_cracks)
         size, sums = len(graph.area), dict(graph.regions)
-        if corner is not None:
+        if corner is not None and "position" in sums:
             sums["position"] += np.outer(graph.area, corner)
-        colours = np.zeros((len(self.views), size + 1, 6 + 3 * _BINS), np.float32)
-        for view, out in zip(self.views, colours, strict=True):
-            _add_colours(labels.ravel(), view.reshape(-1, 3), _BIN_RANGE, out)
-        parts = np.split(colours[:, 1:].swapaxes(0, 1), [3, 6], axis=2)
-        sums |= zip(("colour", "colour_square", "histogram"), parts, strict=True)
+        if self.views:
+            sums |= _colour_sums(labels, self.views, size)
         for name in self.maps[0].descriptors:
             seen = [maps.descriptors[name] for maps in self.maps]
             sums[name] = np.stack([sum_map(labels, one, size) for one in seen], axis=1)
@@ -98,11 +110,13 @@ class Evidence:
         """Return the features of the cracks between (2, M) pixels."""
         n_axes = self.probabilities.ndim - 1
         probabilities = np.add(*astride(self.probabilities, pixels, n_axes)) / 2
-        steps = (np.subtract(*astride(view, pixels, n_axes)) for view in self.views)
-        ones = np.ones(3, np.float32)
-        return {
+        features = {
             "probabilities": probabilities,
             "boundary_root": np.sqrt(probabilities[:, 0]),
             "boundary_square": np.square(probabilities[:, 0]),
-            "colour_step": reduce(np.maximum, (abs(step) @ ones for step in steps)),
         }
+        if self.views:
+            steps = (np.subtract(*astride(view, pixels, n_axes)) for view in self.views)
+            ones = np.ones(3, np.float32)
+            features["colour_step"] = reduce(np.maximum, (abs(s) @ ones for s in steps))
+        return features

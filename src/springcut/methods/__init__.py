@@ -5,22 +5,35 @@ from springcut.methods.auto import Auto
 from springcut.methods.base import Method
 from springcut.methods.hsv import Hsv
 from springcut.methods.luminance import Luminance
+from springcut.methods.objects import Grains, Particles
 from springcut.methods.points import Points
 from springcut.methods.rgb import Rgb
 from springcut.methods.texton import Texton
 
 METHODS: dict[str, type[Method]] = {
     method.__name__.lower(): method
-    for method in (Auto, Points, Luminance, Rgb, Hsv, Texton, Adaptive)
+    for method in (
+        Auto,
+        Particles,
+        Grains,
+        Points,
+        Luminance,
+        Rgb,
+        Hsv,
+        Texton,
+        Adaptive,
+    )
 }
 
 __all__ = [
     "METHODS",
     "Adaptive",
     "Auto",
+    "Grains",
     "Hsv",
     "Luminance",
     "Method",
+    "Particles",
     "Points",
     "Rgb",
     "Texton",
