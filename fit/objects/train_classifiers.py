@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 from examples import FAMILIES, Examples
-from fit_borders import fit_perceptron
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from train_classifier import train_perceptron
 
 import springcut.learned
 from springcut.learned.agglomeration import Agglomeration
@@ -107,7 +107,7 @@ def fit_edge_classifier(rng, cases, fields):
     for part in (cases[::3], cases):
         samples += border_samples(rng, part, classify, fields["cues"])
         columns = map(np.concatenate, zip(*samples, strict=True))
-        weights = fit_perceptron(rng, *columns, n_steps=1500)
+        weights = train_perceptron(rng, *columns, n_steps=1500)
         classify = partial(border_probabilities, Model.of(weights | fields))
     return weights
 

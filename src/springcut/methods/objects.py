@@ -14,6 +14,7 @@ _FENCE = 12  # Bright objects are no glints: keep their intensities linear.
 
 @dataclass(frozen=True, kw_only=True)
 class _ObjectMethod(LearnedMethod):
+    finds_objects = True
     diameter: float | None = None
 
     def __post_init__(self) -> None:
