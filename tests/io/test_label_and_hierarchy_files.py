@@ -42,7 +42,7 @@ def test_labels_are_never_written_with_loss(tmp_path, name, labels, cause):
     ("options", "area_column", "area"),
     [
         ({"resolution": (20000, 40000), "resolutionunit": "CENTIMETER"}, "um", 0.125),
-        ({"resolution": (254, 254), "resolutionunit": "INCH"}, "mm", 0.01),
+        ({"resolution": (508, 508), "resolutionunit": "INCH"}, "mm", 0.0025),
         (
             {"resolution": (2, 4), "imagej": True, "metadata": {"unit": "um"}},
             "um",
@@ -70,7 +70,7 @@ def test_pixel_size_reaches_labels_and_table(tmp_path, options, area_column, are
 
 def test_screen_resolution_is_not_a_pixel_size(tmp_path):
     picture = PIL.Image.new("L", (4, 3))
-    for name, dpi in (("a.tif", 72), ("a.jpg", 300)):
+    for name, dpi in (("a.tif", 72), ("b.tif", 300), ("a.png", 96), ("a.jpg", 300)):
         picture.save(tmp_path / name, dpi=(dpi, dpi))
         metadata = springcut.read_image(tmp_path / name).metadata
         assert "pixel_size" not in metadata
@@ -116,7 +116,7 @@ def test_version_1_stays_readable_and_round_trips(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"springcut_hierarchy": 2}, "version 2"),
+        ({"springcut_hierarchy": 3}, "version 3"),
         ({"merges": [[3, 4], [1, 2], [2, 5]]}, "does not exist"),
         ({"merges": [[3, 4], [1, 2], [2, 1]]}, "already joined"),
         ({"levels": [0.1, 0.4]}, "one level"),
@@ -125,7 +125,8 @@ def test_version_1_stays_readable_and_round_trips(tmp_path):
         ({"leaves": [[1, 1, 2, 2], [0, 4, 4, 4]]}, "without gaps"),
         ({"leaves": [[1, 1, 2, 2], [-1, 3, 3, 4]]}, "without gaps"),
         ({"leaves": [1, 2, 3, 4]}, "shape"),
-        ({"leaves": np.array([None])}, "pickle"),
+        ({"leaves": np.array([[None]])}, "integers"),
+        ({"levels": np.array([None])}, "pickle"),
     ],
 )
 def test_an_unsound_hierarchy_is_refused(tmp_path, change, cause):

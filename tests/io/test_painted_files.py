@@ -192,3 +192,22 @@ def test_masks_that_merely_display_inverted_keep_their_values(tmp_path):
     tifffile.imwrite(tmp_path / "imagej.tif", WHITE, photometric="miniswhite", **imagej)
     for path in tmp_path.iterdir():
         np.testing.assert_array_equal(io.read_mask(path), DISC)
+
+
+RADIUS = np.hypot(*np.ogrid[-100:100, -75:75])
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+@pytest.mark.parametrize("unknown", [(40, 50), (6, 100)], ids=["band", "scribbles"])
+def test_a_trimap_has_two_classes_and_an_unknown(read, unknown, suffix):
+    zone = np.digitize(RADIUS, unknown)
+    markers = read(PIL.Image.fromarray(np.uint8([255, 128, 0])[zone]), PHOTO, suffix)
+    expected = np.array([2, 0, 1])[zone]
+    checked = markers > 0 if suffix == "jpg" else ...
+    np.testing.assert_array_equal(markers[checked], expected[checked])
+    assert np.mean(markers == expected) > 0.98
+
+
+def test_grey_and_white_strokes_are_no_trimap(read):
+    ids = [128, 255, 128, 255]
+    assert_strokes(read(paint(0, soft=False, paints=[(n, n, n) for n in ids])), ids)

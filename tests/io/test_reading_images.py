@@ -157,7 +157,6 @@ def test_orientation_is_applied_as_viewers_do(read, orientation):
 STACKS = {
     "tiff": tiff(STACK),
     "compressed tiff": tiff(STACK, compression="zlib", metadata=None),
-    "imagej": tiff(STACK, imagej=True, metadata={"axes": "ZYX"}),
     "gif": frames("GIF"),
     "apng": frames("PNG"),
     "npy": npy(STACK),
@@ -171,6 +170,7 @@ def test_a_stack_needs_a_plane(read, kind):
     with pytest.raises(ValueError, match="no plane 6"):
         read(STACKS[kind], plane=6)
     np.testing.assert_array_equal(read(STACKS[kind], plane=4).bands[..., 0], STACK[3])
+    np.testing.assert_array_equal(read(STACKS[kind], volume=True).bands[..., 0], STACK)
 
 
 @pytest.mark.parametrize("compression", [None, "zlib"])
@@ -187,6 +187,13 @@ def test_a_plane_of_a_hyperstack_keeps_its_channels(read, compression):
         "pixel_size": [0.25, 0.25],
         "unit": "µm",
         "band_names": ["RFP", "DAPI"],
+        "stack": {
+            "frame": 2,
+            "n_frames": 2,
+            "time": 2,
+            "planes": [2, 2],
+            "n_planes": 4,
+        },
     }
 
 

@@ -17,7 +17,7 @@ from springcut import large
 from springcut.cli import large as large_command
 from springcut.cli import main
 from springcut.core.grid import Grid, whole
-from springcut.large import files, results
+from springcut.large import files, overlays
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(256, size=(70, 90, 3), dtype=np.uint8)
@@ -31,10 +31,9 @@ def turned(orientation):
 
 
 def assert_reads_alike(path, **options):
-    expected, source = (
-        springcut.read_image(path, **options),
-        large.open_image(path, **options),
-    )
+    expected = springcut.read_image(path, **options)
+    file = springcut.io.open_raster(path, springcut.io.ReadOptions(**options))
+    source = large.open_image(file)
     assert (source.shape, source.metadata) == (expected.valid.shape, expected.metadata)
     for window in Grid.over(whole(source.shape), max(source.shape) // 2 + 9).windows:
         block = source.read(window).compute()
@@ -71,6 +70,13 @@ def run(*arguments):
         (np.dstack([RGB, RGB[::-1, :, 0]]), TILED, {}),
         (np.dstack([RGB, RGB]), {"compression": "zlib"}, {}),
         (FLOATS, TILED, {}),
+        (
+            RGB.T,
+            {"photometric": 1, "rowsperstrip": 9, "compression": 8},
+            {"volume": True},
+        ),
+        (np.stack([RGB] * 5), TILED, {"volume": True, "crop": (3, 5, 60, 80)}),
+        (RGB.T, {"photometric": 1, "tile": (2, 32, 32), "volumetric": True}, {}),
         *((RGB, turned(orientation), {}) for orientation in range(2, 9)),
     ],
 )
@@ -139,10 +145,16 @@ def test_ome_zarr(tmp_path, version):
         "pixel_size": [0.5, 0.25],
         "unit": "µm",
         "band_names": ["c", "a"],
+        "stack": {
+            "frame": 1,
+            "n_frames": 1,
+            "time": 1,
+            "planes": [2, 2],
+            "n_planes": 2,
+        },
     }
     assert_reads_alike(tmp_path / "a.zarr", plane=2)
-    with pytest.raises(ValueError, match="stack of 2 planes"):
-        large.open_image(tmp_path / "a.zarr")
+    assert large.open_image(tmp_path / "a.zarr").shape == (2, 70, 90)
 
 
 def test_plain_zarr(tmp_path):
@@ -199,7 +211,7 @@ def test_the_command_keeps_placement_and_measures_regions(scene, tmp_path):
 
 
 def test_the_overlay_is_reduced(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(results, "_OVERLAY_PIXELS", 10_000)
+    monkeypatch.setattr(overlays, "_MOST_PIXELS", 10_000)
     assert run(scene, "-o", tmp_path / "out", "--tiled").exit_code == 0
     overlay = springcut.read_image(tmp_path / "out/scene.overlay.png").pixels
     assert overlay.shape == (50, 200, 3)
@@ -213,7 +225,7 @@ def test_zarr_in_a_folder_to_zarr_and_again(tmp_path):
     arguments = tmp_path / "in", "-o", tmp_path / "out", "--zarr", "--skip-finished"
     for count in (3, 4):
         assert run(*arguments, "--segments", count).exit_code == 0
-        assert zarr.open_array(tmp_path / "out/a.labels.zarr")[:].max() == count
+        assert zarr.open_array(tmp_path / "out/a.labels.zarr/0")[:].max() == count
     assert "Skipping 1" in run(*arguments, "--segments", 4).output
     pixels[:30] = 0
     assert "Skipping" not in run(*arguments, "--segments", 4).output
@@ -287,7 +299,7 @@ def test_an_interrupted_write_leaves_nothing(tmp_path, name):
         if done:
             raise KeyboardInterrupt
 
-    labels = large.analyse(np.zeros((600, 8))).segment()
+    labels = large.analyse(np.zeros((2100, 8))).segment()
     with pytest.raises(KeyboardInterrupt):
         large.write_labels(tmp_path / name, labels, progress=interrupt)
     assert list(tmp_path.iterdir()) == []

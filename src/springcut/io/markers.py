@@ -1,10 +1,14 @@
 """Markers, as people save them from label tools and paint programs."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from scipy import ndimage
 
 from springcut.core.arrays import Array, Bools, Ints
 from springcut.core.image import Image, ImageLike, as_image
 from springcut.draw.colours import to_rgb
+from springcut.io.companions import open_companion
 from springcut.io.labels import is_grey, stored_labels
 from springcut.io.paints import (
     NOISE,
@@ -15,44 +19,137 @@ from springcut.io.paints import (
     stroke_cores,
     widen_cores,
 )
-from springcut.io.paths import ContentError, PathLike, reading
-from springcut.io.raster import Raster, check_same_size
-from springcut.io.reading import read_raster
+from springcut.io.paths import ContentError, PathLike, naming
+from springcut.io.placement import Target
+from springcut.io.raster import Raster, RasterFile
+from springcut.io.vectors import burn, is_vector, read_shapes, shape_ids
 
 _BLACK, _WHITE = np.zeros(3, np.uint8), np.full(3, 255, np.uint8)
 _DECODER_NOISE = 10
 _FEWEST_BLENDS = 4
+_MID_GREYS = np.arange(96, 161)  # A trimap's "unknown": 128, 127 or a palette's grey.
 _FLAT_COLOURS, _FLAT_SHARE = 16, 0.3  # So many colours make up so much of opaque paint.
 
 
-def read_markers(path: PathLike, image: ImageLike | None = None) -> Ints:
-    """Read marker ids of shape (H, W); 0 is unmarked.
+def read_markers(
+    path: PathLike,
+    image: ImageLike | None = None,
+    *,
+    field: str | None = None,
+    names: Mapping[int, str] | None = None,
+) -> Ints:
+    """Read marker ids in the image's shape; 0 is unmarked.
 
     Grey values and palette indices are kept. Coloured strokes may be on black, on
     white, on transparency or on a copy of `image`, and may have soft edges. Their
-    ids go by hue: red 1, green 2, blue 3, yellow 4, magenta 5,
-    cyan 6, orange 7, purple 8, white 9 and black 10.
+    ids go by hue: red 1, green 2, blue 3, yellow 4, magenta 5, cyan 6, orange 7,
+    purple 8, white 9 and black 10. In a trimap, black is 1 and white 2.
+
+    A placed raster or a vector file is aligned to the image, and a stack gives the
+    image's planes.
+
+    Parameters
+    ----------
+    path : str or path
+    image : array_like or Image, optional
+    field : str, optional
+        The field of a vector file that holds the class, as a number or as text.
+    names : mapping of int to str, optional
+        The ids of classes that are text; by default `class_names([path], field)`.
 
     Examples
     --------
     >>> markers = springcut.io.read_markers("strokes.png", image)
     >>> labels = springcut.segment(image, markers=markers)
     """
-    raster = read_raster(path)
-    image = None if image is None else as_image(image)
-    with reading(path):
-        if image is not None:
-            check_same_size(raster.valid.shape, image.valid.shape)
-        if raster.bands.shape[2] not in (1, 3):
+    target = None
+    if image is not None:
+        is_bare, image = not isinstance(image, Image), as_image(image)
+        shape = image.valid.shape
+        target = Target(shape) if is_bare else Target.of(shape, image.metadata)
+    raster = open_marker_file(path, target, field, names).read()
+    with naming(path):
+        return marker_ids(raster, image)
+
+
+def open_marker_file(
+    path: PathLike,
+    target: Target | None,
+    field: str | None,
+    names: Mapping[int, str] | None,
+) -> RasterFile:
+    """Return a raster or vector file on the pixels of an image."""
+    with naming(path):
+        if is_vector(path):
+            shapes = read_shapes(path)
+            return burn(path, shapes, shape_ids(shapes, field, names), target)
+    file = open_companion(path, target)
+    with naming(path):
+        if file.n_bands not in (1, 3):
             raise ContentError("markers must be grey or RGB")
-        if raster.bands.dtype != np.uint8 and is_grey(raster.bands):
+        if target is not None and len(file.shape) < len(target.shape):
+            raise ContentError(
+                f"it has one plane, and the volume has {target.shape[0]}: save the "
+                "strokes as a stack, blank where there are none"
+            )
+    return file
+
+
+def marker_ids(raster: Raster, image: Image | None) -> Ints:
+    """Return the ids that a decoded file means."""
+    if raster.valid.ndim == 3:  # Its planes, one below another, are one drawing.
+        shape = raster.valid.shape
+        tall = raster.mapped(lambda values: values.reshape(-1, *values.shape[2:]))
+        if image is not None:
+            valid = image.valid.reshape(tall.valid.shape)
+            image = Image(image.bands.reshape(*valid.shape, -1), valid)
+        return _drawn_ids(tall, image, is_painted=False).reshape(shape)
+    return _drawn_ids(raster, image, is_painted="transform" not in raster.metadata)
+
+
+def _drawn_ids(raster: Raster, image: Image | None, *, is_painted: bool) -> Ints:
+    """Unless it `is_painted`, a grey file comes from a label tool and is exact."""
+    if is_grey(raster.bands):
+        if (trimap := _trimap_ids(raster)) is not None:
+            return trimap
+        if raster.bands.dtype != np.uint8 or not (is_painted or raster.lossy):
             return _deep_ids(raster, image)
-        if raster.indices is not None and _has_palette_ids(raster.indices):
-            return stored_labels(raster)
-        colours = _as_rgb(raster.bands)
-        return _read_drawing(
-            raster, colours, None if image is None else to_rgb(image, keep_bytes=True)
-        )
+    if raster.indices is not None and (
+        not is_painted or _has_palette_ids(raster.indices)
+    ):
+        return stored_labels(raster)
+    colours = _as_rgb(raster.bands)
+    return _read_drawing(
+        raster, colours, None if image is None else to_rgb(image, keep_bytes=True)
+    )
+
+
+def _trimap_ids(raster: Raster) -> Ints | None:
+    """Return 1 for black and 2 for white, if one mid-grey keeps them apart."""
+    values = raster.bands[..., :1]
+    is_ids = values.dtype.kind != "f" and values.max() < 255 - NOISE
+    if is_ids or not raster.valid.all():
+        return None
+    grey = _as_rgb(values)[..., 0]
+    counts = np.bincount(grey.ravel(), minlength=256)
+    middle = _MID_GREYS[counts[_MID_GREYS].argmax()]
+    noise = _DECODER_NOISE if raster.lossy else 0
+    levels = [np.abs(np.arange(256) - level) <= noise for level in (0, middle, 255)]
+    n_black, n_unknown, n_white = (counts[level].sum() for level in levels)
+    if min(n_black, n_white, 3 * n_unknown + 2 * (n_black + n_white - grey.size)) <= 0:
+        return None
+    ids = np.digitize(np.arange(256), [middle / 2, (middle + 255) / 2]).astype("u1")[
+        grey
+    ]
+    if not ndimage.binary_erosion(ids == 1, np.ones((2, 2))).any():
+        return None  # It is only the soft edge of white strokes.
+    pairs = [(each[1:] + each[:-1])[each[1:] != each[:-1]] for each in (ids, ids.T)]
+    black_grey, black_white, grey_white = np.bincount(
+        np.concatenate(pairs), minlength=4
+    )[1:]
+    if 4 * black_white >= min(black_grey, grey_white):
+        return None
+    return np.array([1, 0, 2], np.int32)[ids] * np.any(levels, axis=0)[grey]
 
 
 def _deep_ids(raster: Raster, image: Image | None) -> Ints:

@@ -43,6 +43,10 @@ def move_into_place(draft: Path, path: Path) -> None:
         old.unlink() if old.is_symlink() else shutil.rmtree(old)
     else:
         draft.replace(path)
+    # GDAL keeps here a system that TIFF cannot hold; an old one would overrule it.
+    new, old = (each.with_name(f"{each.name}.aux.xml") for each in (draft, path))
+    if path.suffix.lower() in (".tif", ".tiff"):
+        new.replace(old) if new.is_file() else old.unlink(missing_ok=True)
 
 
 def is_zarr(path: PathLike) -> bool:
@@ -57,19 +61,35 @@ class ContentError(ValueError):
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[None]:
-    """Turn whatever a decoder raises into a ValueError that names the file."""
+    """Check that a file can be opened and is not empty, and name it in any error."""
     if not is_zarr(path):
         with Path(path).open("rb") as file:
             if not file.read(1):
                 raise ContentError(f"{path}: the file is empty")
+    with naming(path):
+        yield
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Turn whatever a decoder raises into a ValueError that names the file."""
     try:
         yield
     except (ContentError, TooLargeError) as error:
+        if str(error).startswith(f"{path}: "):
+            raise
         raise type(error)(f"{path}: {error}") from None
     except MemoryError:
         raise
     except Exception as error:  # Each decoder has error types of its own.
+        cause = error.__cause__ or error
         raise ContentError(
             f"{path}: the file is truncated, damaged or of an unsupported kind "
-            f"({str(error) or type(error).__name__})"
+            f"({str(cause) or type(cause).__name__})"
         ) from error
+
+
+def signature(path: PathLike, length: int = 4) -> bytes:
+    """Return a file's first bytes."""
+    with Path(path).open("rb") as file:
+        return file.read(length)

@@ -1,6 +1,6 @@
 """PNG, JPEG and the other everyday formats, through Pillow."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,105 +10,140 @@ from PIL import ExifTags
 
 from springcut.core.arrays import Array
 from springcut.core.image import MAX_PIXELS, TooLargeError
-from springcut.io.paths import ContentError
-from springcut.io.raster import (
-    Raster,
-    check_header,
-    choose_bands,
-    choose_plane,
-    finite,
-    upright,
+from springcut.io.paths import signature
+from springcut.io.series import Index, Series, look_up
+from springcut.io.units import scanned_scale
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF")
+_GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "I;16L", "F")
+_TOO_LARGE = (
+    f"image is too large to hold in memory; the limit is {MAX_PIXELS:,} pixels. Past "
+    "it, save it as TIFF or Zarr"
 )
-
-FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "AVIF", "JPEG2000")
-_PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "F")
 _PNG_DEPTH_OFFSET = 24
-# Cameras and editors write up to 350 dots an inch whatever the subject's size.
-_LEAST_MEASURED_DPI = 400
+_PNG_TAIL = 2**17  # Holds any EXIF chunk that follows the pixels.
 
 
-def read_picture(path: Path, plane: int | None, bands: Sequence[int] | None) -> Raster:
-    """Decode one frame at its full depth."""
-    with open_picture(path) as picture:
-        check_header(picture.height, picture.width, len(picture.getbands()), bands)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PictureSeries(Series):
+    """The frames of a picture, of which the last one decoded is kept."""
+
+    path: Path
+    mode: str
+    decoded: dict[Any, Array] = field(default_factory=dict)
+
+    @property
+    def has_palette(self) -> bool:
+        return self.mode == "P"
+
+    def load(self, index: Index) -> Array:
+        if self.shape[1] * self.shape[2] > MAX_PIXELS:
+            raise TooLargeError(_TOO_LARGE)
+        numbers = np.arange(self.shape[0])[index[0]].tolist()
+        if len(numbers) == 1 and numbers[0] in self.decoded:
+            return self.decoded[numbers[0]][None, *index[1:]]
+        frames = []
+        with PIL.Image.open(self.path, formats=_FORMATS) as picture:
+            for number in numbers:
+                picture.seek(number)
+                frame = np.atleast_3d(_decode(picture, self.path, self.mode))
+                frames.append(frame[index[1:]])
+            self.decoded.clear()
+            self.decoded[numbers[-1]] = frame
+            if self.has_palette:
+                self.decoded["palette"] = _palette(picture)
+        return frames[0][None] if len(frames) == 1 else np.stack(frames)
+
+    def colours(self, stored: Array, alpha: Array | None) -> Array:
+        return look_up(self.decoded["palette"], stored) if self.has_palette else stored
+
+
+def find_picture_series(path: Path) -> list[Series] | None:
+    """Describe a picture, or return None if it is in none of these formats."""
+    try:
+        picture = PIL.Image.open(path, formats=_FORMATS)
+    except PIL.UnidentifiedImageError:
+        return None
+    except PIL.Image.DecompressionBombError:
+        raise TooLargeError(_TOO_LARGE) from None
+    with picture:
         # The later frames of a camera's JPEG are previews and depth maps.
         n_frames = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
-        picture.seek(choose_plane(n_frames, plane))
-        samples = np.atleast_3d(_decode(picture, path))
-        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
-        samples = upright(samples, orientation)
-        indices = None
-        if picture.mode == "P":
-            indices = upright(np.asarray(picture), orientation)
-        metadata = _scale(picture, transposed=orientation in (5, 6, 7, 8))
-        lossy = picture.format in ("JPEG", "MPO", "AVIF") or _is_lossy_webp(path)
-    alpha = None
-    if samples.shape[2] in (2, 4):
-        samples, alpha = samples[..., :-1], samples[..., -1]
-    samples = samples[..., choose_bands(samples.shape[2], bands)]
-    valid = finite(samples) if alpha is None else alpha > 0
-    return Raster(samples, valid, metadata, indices, alpha, lossy)
+        mode = plain_mode(picture)
+        if picture.mode == "P" and (n_frames == 1 or picture.format == "PNG"):
+            mode = "P"
+        n_samples, has_alpha = len(mode), mode.endswith("A")
+        orientation = _orientation(picture, path)
+        series = PictureSeries(
+            shape=(n_frames, picture.height, picture.width, n_samples),
+            axes="QYXB",
+            chunk=(1, picture.height, picture.width, n_samples),
+            metadata=_scale(picture, transposed=orientation in (5, 6, 7, 8)),
+            orientation=orientation,
+            alpha=n_samples - 1 if has_alpha else None,
+            n_colours=3 if mode == "P" else n_samples - has_alpha,
+            lossy=picture.format in ("JPEG", "MPO", "AVIF")
+            or signature(path, 16)[8:] == b"WEBPVP8 ",
+            path=path,
+            mode=mode,
+        )
+    return [series]
 
 
-def open_picture(path: Path) -> PIL.Image.Image:
-    """Read a file's header."""
-    try:
-        return PIL.Image.open(path, formats=FORMATS)
-    except PIL.UnidentifiedImageError:
-        raise ContentError(
-            "not an image in a format that can be read (TIFF, PNG, JPEG, JPEG 2000, "
-            "WebP, AVIF, BMP, GIF, PNM or NPY), or its header is damaged"
-        ) from None
-    except PIL.Image.DecompressionBombError:
-        raise TooLargeError(
-            f"image is too large to hold in memory; the limit is {MAX_PIXELS:,} pixels"
-        ) from None
+def plain_mode(picture: PIL.Image.Image) -> str:
+    """Return "L" or "RGB", with an "A" if anything can be transparent."""
+    colours = "L" if picture.mode in _GREY_MODES else "RGB"
+    return colours + "A" * picture.has_transparency_data
 
 
-def _decode(picture: PIL.Image.Image, path: Path) -> Array:
-    """Return grey or RGB samples, then alpha if anything can be transparent."""
-    deep = _decode_deep(picture, path)
-    if deep is not None:
-        return deep
-    if "transparency" in picture.info or picture.mode not in _PLAIN_MODES:
-        mode = "L" if picture.mode == "L" else "RGB"
-        return np.array(picture.convert(mode + "A" * picture.has_transparency_data))
-    return np.array(picture)
+def samples_of(picture: PIL.Image.Image, mode: str) -> Array:
+    """Return a picture's samples in a plain mode; "L" stands for grey of any depth."""
+    is_as_held = picture.mode == mode or (mode == "L" and picture.mode in _GREY_MODES)
+    return np.array(picture if is_as_held else picture.convert(mode))
 
 
-def _decode_deep(picture: Any, path: Path) -> Array | None:
-    """Decode what Pillow would cut to 8 bits, or whose colour key it would miss."""
+def _decode(picture: Any, path: Path, mode: str) -> Array:
+    """Also decode what Pillow would cut to 8 bits, or whose colour key it misses."""
     if picture.format == "PNG" and picture.mode != "P" and picture.tell() == 0:
-        with path.open("rb") as file:
-            depth = file.read(_PNG_DEPTH_OFFSET + 1)[-1]
-        if depth != 8:
+        if signature(path, _PNG_DEPTH_OFFSET + 1)[-1] != 8:
             from imagecodecs import png_decode
 
-            return png_decode(path.read_bytes())
-    if picture.format == "JPEG2000" and picture.mode in ("RGB", "RGBA"):
-        from imagecodecs import jpeg2k_decode
-
-        return jpeg2k_decode(path.read_bytes())
-    if picture.format == "PPM" and picture.tile[0].codec_name == "ppm":
+            samples = np.atleast_3d(png_decode(path.read_bytes()))
+            # Pillow takes 16-bit grey with alpha for RGBA.
+            is_short = samples.shape[2] < len(mode)
+            return samples[..., [0, 0, 0, 1]] if is_short else samples
+    elif picture.format == "PPM" and picture.tile[0].codec_name == "ppm":
         _, _, offset, (_, highest) = picture.tile[0]
         if highest > 255:
-            shape = picture.height, picture.width, len(picture.getbands())
+            shape = picture.height, picture.width, len(mode)
             return np.fromfile(path, ">u2", np.prod(shape), offset=offset).reshape(
                 shape
             )
-    return None
+    return samples_of(picture, mode)
 
 
-def _is_lossy_webp(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(16)[8:] == b"WEBPVP8 "
+def _palette(picture: PIL.Image.Image) -> Array:
+    """Return the colour of each index, and its opacity if any is transparent."""
+    swatches = picture.crop((0, 0, 256, 1))
+    swatches.frombytes(bytes(range(256)))
+    return np.array(swatches.convert(plain_mode(picture)))[0]
+
+
+def _orientation(picture: PIL.Image.Image, path: Path) -> int:
+    if picture.format == "PNG":  # Pillow would decode it all to look for EXIF.
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - _PNG_TAIL, 0))
+            if b"eXIf" not in file.read():
+                return int(
+                    PIL.Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
+                )
+    return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
 
 
 def _scale(picture: PIL.Image.Image, *, transposed: bool) -> dict[str, Any]:
     dpi = [float(value) for value in picture.info.get("dpi", (0, 0))]
     if not all(0 < value < 5e7 for value in dpi):  # PNG can store no more.
         return {}
-    across, down = dpi[::-1] if transposed else dpi
-    if min(dpi) < _LEAST_MEASURED_DPI:
-        return {"dpi": [across, down]}
-    return {"dpi": [across, down], "pixel_size": [1 / down, 1 / across], "unit": "inch"}
+    across, down = dpi
+    scale = scanned_scale(down, across, "inch")
+    return {"dpi": dpi[::-1] if transposed else dpi, **scale}

@@ -1,47 +1,64 @@
-"""Reading an image from any supported file, whatever its name says it is."""
+"""Reading an image or a volume from its file or files."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
+from typing import Any, TypeAlias
 
-import numpy as np
+from springcut.core.grid import Window, shape_of, whole
+from springcut.core.image import Image
+from springcut.io.captions import without_caption
+from springcut.io.choosing import ReadOptions, list_parts
+from springcut.io.formats import find_series
+from springcut.io.formats import is_sidecar as is_sidecar
+from springcut.io.formats import looks_like_image as looks_like_image
+from springcut.io.joining import join_bands, join_slices, open_file
+from springcut.io.paths import ContentError, PathLike, is_zarr, naming
+from springcut.io.placement import moved
+from springcut.io.raster import Raster, RasterFile
+from springcut.io.units import parse_pixel_size
 
-from springcut.core.arrays import Array
-from springcut.core.image import Image, TooLargeError
-from springcut.io.paths import ContentError, PathLike, is_zarr, reading
-from springcut.io.pictures import open_picture, read_picture
-from springcut.io.raster import (
-    Raster,
-    check_header,
-    choose_plane,
-    copy_bands,
-    has_bands_last,
-)
-from springcut.io.stores import ZarrPlane
-
-_SUFFIXES = {
-    *("png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "jp2", "j2k", "webp", "avif"),
-    *("tif", "tiff", "btf", "tf8", "gtif", "svs", "qptiff", "lsm", "stk", "npy"),
-    *("bmp", "gif", "pbm", "pgm", "ppm", "pnm", "pfm"),
-    *("heic", "heif", "jxl", "czi", "nd2", "lif", "dcm", "dm3", "dm4"),
-}
-_NPY_SIGNATURE = b"\x93NUM"
-_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+Files: TypeAlias = PathLike | Sequence[PathLike]
+_AS_STORED = ReadOptions()
 
 
 def read_image(
-    path: PathLike, *, plane: int | None = None, bands: Sequence[int] | None = None
+    path: Files,
+    *,
+    plane: int | Sequence[int] | None = None,
+    bands: Sequence[int] | None = None,
+    series: int | None = None,
+    time: int | None = None,
+    volume: bool = False,
+    channel_axis: int | None = None,
+    pixel_size: str | None = None,
+    crop: Sequence[int] | None = None,
+    keep_caption: bool = False,
 ) -> Image:
-    """Read an image upright and at full depth, with its mask and metadata.
+    """Read an image or a volume, upright and at full depth, with mask and metadata.
 
     Parameters
     ----------
-    path : str or path
-        A TIFF, GeoTIFF, PNG, JPEG, JPEG 2000, WebP, AVIF, BMP, GIF, PNM or NPY file,
-        or a Zarr or OME-Zarr store.
-    plane : int, optional
-        The plane of a stack, numbered from 1 as in ImageJ. A stack needs one.
+    path : str or path, or a sequence of them
+        A file in any format that the manual lists, or a Zarr store. Several files
+        are the bands of one scene. With `volume`, a folder holds numbered slices.
+    plane : int or sequence of int, optional
+        One plane of a stack or, with `volume`, a range. From 1, as in ImageJ.
     bands : sequence of int, optional
         The bands to keep, numbered from 1 as in GDAL. Alpha is not a band.
+    series, time : int, optional
+        The image or position, and the time point, where a file has several. From 1.
+    volume : bool
+        Take planes as depth. A file that calls them Z is a volume anyway.
+    channel_axis : int, optional
+        The axis of the bands in an array whose axes have no names.
+    pixel_size : str, optional
+        In place of the file's: "0.5um", or "2x0.5x0.5um" with z first.
+    crop : (min_row, min_col, max_row, max_col), optional
+        The window to keep. Each maximum is one past the last pixel.
+    keep_caption : bool
+        Do not mask the caption bar of a micrograph.
 
     Returns
     -------
@@ -51,96 +68,155 @@ def read_image(
     Raises
     ------
     ValueError
-        If the file is not one whole 2-D image, or its header declares a size past
-        the limits (`TooLargeError`). The message names the file and the cause.
+        If the file is not one whole image, or its header declares a size past the
+        limits (`TooLargeError`). The message names the file and the cause.
 
     Examples
     --------
     >>> image = springcut.read_image("scene.tif", bands=[4, 3, 2])
     >>> labels = springcut.segment(image)
     """
-    return read_raster(path, plane, bands).as_image()
+    options = ReadOptions(
+        plane=plane,
+        bands=bands,
+        series=series,
+        time=time,
+        volume=volume,
+        channel_axis=channel_axis,
+        pixel_size=pixel_size,
+        crop=crop,
+        keep_caption=keep_caption,
+    )
+    return open_raster(path, options).image()
 
 
-def read_raster(
-    path: PathLike, plane: int | None = None, bands: Sequence[int] | None = None
-) -> Raster:
-    """Decode a file by what its first bytes say it is."""
-    with reading(path):
-        if is_zarr(path):
-            store = ZarrPlane.choose(path, plane, bands)
-            check_header(*store.shape, bands)
-            return store.read()
-        if is_tiff(path):
-            from springcut.io.tiff import read_tiff  # Slow to import.
+def open_raster(path: Files, options: ReadOptions = _AS_STORED) -> RasterFile:
+    """Return what `read_image` would read, as a file to read whole or by the window."""
+    file = without_caption(_open(path, options), keep=options.keep_caption)
+    with naming(file.path):
+        if options.pixel_size is not None:
+            file = replace(file, metadata=_rescaled(file, options.pixel_size))
+        return file if options.crop is None else cropped(file, options.crop)
 
-            return read_tiff(Path(path), plane, bands)
-        if is_npy(path):
-            stored = map_array(path, plane, bands)
-            check_header(stored.shape[0], stored.shape[1], stored.shape[2], bands)
-            return copy_bands(stored, bands)
-        return read_picture(Path(path), plane, bands)
+
+def read_raster(path: PathLike) -> Raster:
+    """Decode a file as it is stored, taking any unnamed planes as depth."""
+    found = find_series(path)
+    volume = any("Q" in each.axes for each in found)
+    return open_file(path, found, ReadOptions(volume=volume)).read()
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One of a file's images.
+
+    Attributes
+    ----------
+    options : ReadOptions
+        With which `open_raster` opens it.
+    index : dict
+        The numbers that tell it from the others, such as {"series": 2, "time": 3}.
+    shape : tuple of int
+        The sides ([D,] H, W).
+    n_samples : int
+        The values decoded for each pixel.
+    """
+
+    options: ReadOptions
+    index: dict[str, int]
+    shape: tuple[int, ...]
+    n_samples: int
+
+
+def list_images(path: Files, options: ReadOptions = _AS_STORED) -> list[Listed]:
+    """List the positions, time points or chosen planes of a file, from its header.
+
+    Examples
+    --------
+    >>> [each.index for each in springcut.io.list_images("scene.tif")]
+    [{}]
+    """
+    if not isinstance(path, Sequence) or isinstance(path, str):
+        if not _is_folder(path):
+            return _list_file(path, options)
+        if options.planes is not None and len(options.planes) == 1:
+            return [_list_joined(path, options, {"plane": options.planes[0]})]
+    return [_list_joined(path, options, {})]
+
+
+def _list_file(path: PathLike, options: ReadOptions) -> list[Listed]:
+    found, listed = find_series(path), []
+    with naming(path):
+        for part in list_parts(found, options):
+            series, depth = part.series, len(part.planes)
+            shape = (depth,) * (depth > 1) + series.upright(series.shape)
+            n_samples = series.n_colours or len(options.bands or ()) or series.size("B")
+            shape = shape_of(_window(shape, options.crop))
+            listed.append(Listed(part.options, part.index, shape, n_samples))
+    return listed
+
+
+def _list_joined(path: Files, options: ReadOptions, index: dict[str, int]) -> Listed:
+    file = _open(path, options)
+    with naming(file.path):
+        shape = shape_of(_window(file.shape, options.crop))
+    return Listed(options, index, shape, file.n_bands)
+
+
+def _open(path: Files, options: ReadOptions) -> RasterFile:
+    if isinstance(path, Sequence) and not isinstance(path, str):
+        return join_bands(path, options)
+    if _is_folder(path):
+        return join_slices(Path(path), options)
+    return open_file(path, find_series(path), options)
+
+
+def _is_folder(path: PathLike) -> bool:
+    return Path(path).is_dir() and not is_zarr(path)
+
+
+def cropped(file: RasterFile, crop: Sequence[int]) -> RasterFile:
+    """Return a box of each plane, still in its place on the map."""
+    window = _window(file.shape, crop)
+    origin, shape = [int(crop[0]), int(crop[1])], list(file.shape[-2:])
+    metadata = moved(file.metadata, *origin) | {
+        "crop": {"origin": origin, "shape": shape}
+    }
+    if (n_rows := metadata.pop("caption_bar", 0) - (shape[0] - window[-2].stop)) > 0:
+        metadata["caption_bar"] = n_rows
+    return replace(file.within(window), metadata=metadata)
+
+
+def _window(shape: Sequence[int], crop: Sequence[int] | None) -> Window:
+    """Return the part of a box that lies in the image."""
+    if crop is None:
+        return whole(shape)
+    (top, left, bottom, right), (height, width) = map(int, crop), shape[-2:]
+    if top >= height or left >= width:
+        raise ContentError(f"the crop lies outside its {height}×{width} pixels")
+    rows, cols = slice(top, min(bottom, height)), slice(left, min(right, width))
+    return *whole(shape[:-2]), rows, cols
+
+
+def _rescaled(file: RasterFile, pixel_size: str) -> dict[str, Any]:
+    """Return a file's metadata with the user's scale."""
+    if "transform" in file.metadata:
+        raise ContentError(
+            "it is placed on a map, which sets its scale: drop --pixel-size"
+        )
+    scale, n_axes = parse_pixel_size(pixel_size), len(file.shape)
+    sizes = scale["pixel_size"]
+    if n_axes == 3 and len(sizes) == 2:
+        raise ContentError(
+            "it is a volume, so --pixel-size needs z, y and x, or one size for all"
+        )
+    scale["pixel_size"] = sizes * n_axes if len(sizes) == 1 else sizes[-n_axes:]
+    return {key: value for key, value in file.metadata.items() if key != "dpi"} | scale
 
 
 def count_values(
     path: PathLike, plane: int | None = None, bands: Sequence[int] | None = None
 ) -> tuple[int, int]:
     """Return the numbers of pixels and of stored bands, from the header alone."""
-    with reading(path):
-        if is_zarr(path):
-            height, width, n_bands = ZarrPlane.choose(path, plane, bands).shape
-        elif is_tiff(path):
-            from springcut.io.tiff import stored_shape
-
-            height, width, n_bands = stored_shape(Path(path), plane, bands)
-        elif is_npy(path):
-            height, width, n_bands = map_array(path, plane, bands).shape
-        else:
-            with open_picture(Path(path)) as picture:
-                (width, height), n_bands = picture.size, len(picture.getbands())
-    return height * width, n_bands
-
-
-def looks_like_image(path: Path) -> bool:
-    """Whether a file in a folder is meant as an image, by its suffix if it has one.
-
-    Formats that cannot be read count too, so that they are named and not passed over.
-    """
-    if path.suffix:
-        return path.suffix.lower()[1:] in _SUFFIXES
-    try:
-        count_values(path)
-    except ContentError:
-        return is_tiff(path)
-    except (TooLargeError, OSError):
-        pass
-    return True
-
-
-def is_tiff(path: PathLike) -> bool:
-    """Whether the file starts as a TIFF or BigTIFF does."""
-    return _signature(path) in _TIFF_SIGNATURES
-
-
-def is_npy(path: PathLike) -> bool:
-    """Whether the file starts as NumPy's do."""
-    return _signature(path) == _NPY_SIGNATURE
-
-
-def _signature(path: PathLike) -> bytes:
-    with Path(path).open("rb") as file:
-        return file.read(4)
-
-
-def map_array(path: PathLike, plane: int | None, bands: Sequence[int] | None) -> Array:
-    """Return one plane of an NPY file as (H, W, bands), without loading it."""
-    stored = np.load(path, mmap_mode="r")
-    if stored.ndim not in (2, 3, 4):
-        raise ContentError(f"an array of shape {stored.shape} is not an image")
-    grey_planes = stored.ndim == 3 and not has_bands_last(stored.shape)
-    if grey_planes and plane is None and bands is not None:
-        return np.moveaxis(stored, 0, 2)
-    stack = stored if grey_planes or stored.ndim == 4 else stored[None]
-    return np.atleast_3d(
-        stack[choose_plane(len(stack), plane, may_be_bands=grey_planes)]
-    )
+    first = list_images(path, ReadOptions(plane=plane, bands=bands))[0]
+    return prod(first.shape), first.n_samples

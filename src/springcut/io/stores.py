@@ -1,144 +1,151 @@
-"""Finding the image in a Zarr or OME-Zarr store."""
+"""Bare arrays on disk: NPY files, and Zarr and OME-Zarr stores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from springcut.io.axes import (
-    Index,
-    bands_last,
-    by_role,
-    plane_index,
-    sizes_of,
-    windowed,
-)
-from springcut.io.paths import INSTALL_LARGE, ContentError, PathLike
-from springcut.io.raster import (
-    Raster,
-    choose_bands,
-    choose_plane,
-    finite,
-    has_bands_last,
-)
-
-_ROLES = {
-    **dict.fromkeys(("y", "row", "lat", "latitude"), "Y"),
-    **dict.fromkeys(("x", "col", "lon", "longitude"), "X"),
-    **dict.fromkeys(("c", "s", "channel", "channels", "band", "bands", "rgb"), "B"),
-}
-_UNITS = {"nanometer": "nm", "micrometer": "µm", "millimeter": "mm", "meter": "m"}
+from springcut.core.arrays import Array
+from springcut.io.axes import named_roles, size_of
+from springcut.io.conventions import describe_array, missing_values
+from springcut.io.paths import INSTALL_LARGE, ContentError
+from springcut.io.series import Index, Series
+from springcut.io.units import scale_of
 
 
-@dataclass(frozen=True, eq=False)
-class ZarrPlane:
-    """One 2-D image, with all its bands, at a store's full resolution.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NpySeries(Series):
+    """An NPY file, mapped anew for each read."""
 
-    `axes` has a letter for each axis: Y, X, B for bands, P for planes. `index` picks
-    the plane, and `notes` are the OME attributes of the array's group.
-    """
+    path: Path
+
+    def load(self, index: Index) -> Array:
+        return np.array(np.load(self.path, mmap_mode="r")[index])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ZarrSeries(Series):
+    """A Zarr array, or the largest level of a pyramid."""
 
     array: Any
-    axes: str
-    index: Index
-    bands: Sequence[int] | None
-    notes: dict[str, Any]
 
-    @classmethod
-    def choose(
-        cls, path: PathLike, plane: int | None, bands: Sequence[int] | None
-    ) -> "ZarrPlane":
-        """Read the store's description, and none of its pixels."""
-        try:
-            import zarr
-        except ImportError:
-            raise ContentError(f"to read Zarr, {INSTALL_LARGE}") from None
-
-        array, notes = _find_array(zarr.open(Path(path), mode="r"))
-        axes = _named_roles(array, notes)
-        may_be_bands = axes is None and array.ndim == 3
-        axes = axes or _guessed_roles(array.shape, plane is None and bands is not None)
-        n_planes = prod(sizes_of("P", array.shape, axes))
-        number = choose_plane(n_planes, plane, may_be_bands=may_be_bands)
-        index = plane_index(number, array.shape, axes)
-        return cls(array, axes, index, bands, notes)
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        """Height, width and number of stored bands."""
-        return by_role(self.array.shape, self.axes)
-
-    @property
-    def metadata(self) -> dict[str, Any]:
-        """Pixel size and the names of the wanted bands, as OME gives them."""
-        metadata = _pixel_size(self.notes, self.axes)
-        channels = self.notes.get("omero", {}).get("channels", ())
-        names = [str(each["label"]) for each in channels if each.get("label")]
-        if len(names) == self.shape[2]:
-            wanted = choose_bands(len(names), self.bands)
-            metadata["band_names"] = np.array(names)[wanted].tolist()
-        elif self.bands is not None:
-            metadata["band_names"] = [f"band{number}" for number in self.bands]
-        return metadata
-
-    def read(self, window: tuple[slice, slice] = (slice(None), slice(None))) -> Raster:
-        """Decode a window, or all of the plane."""
-        stored = self.array[windowed(self.index, self.axes, window)]
-        values = bands_last(stored, self.axes)
-        values = values[..., choose_bands(self.shape[2], self.bands)]
-        return Raster(values, finite(values), self.metadata)
+    def load(self, index: Index) -> Array:
+        values = self.array.oindex[index]
+        return (
+            values
+            if self.nodata is None
+            else np.ma.array(values, mask=values == self.nodata)
+        )
 
 
-def _find_array(node: Any) -> tuple[Any, dict[str, Any]]:
-    """Go down to the largest level of a pyramid, or to the one image in a group."""
-    if hasattr(node, "shape"):
-        return node, {}
-    notes = dict(node.attrs.get("ome", node.attrs))
+def find_npy_series(path: Path) -> list[Series]:
+    """Describe an NPY file's array."""
+    shape = np.load(path, mmap_mode="r").shape
+    return [
+        NpySeries(
+            shape=shape, axes="Q" * len(shape), chunk=(1,) * len(shape), path=path
+        )
+    ]
+
+
+def find_zarr_series(path: Path) -> list[Series]:
+    """Describe an array, the one in a group, or each image of an OME-Zarr store."""
+    try:
+        import zarr
+    except ImportError:
+        raise ContentError(f"to read Zarr, {INSTALL_LARGE}") from None
+
+    node = zarr.open(path, mode="r")
+    if isinstance(node, zarr.Group):
+        return list(_series_in(node))
+    has_group = any((path.parent / name).is_file() for name in (".zgroup", "zarr.json"))
+    return [_plain(node, zarr.open_group(path.parent, mode="r") if has_group else {})]
+
+
+def _series_in(group: Any) -> Iterator[Series]:
+    notes = dict(group.attrs.get("ome", group.attrs))
+    listed = notes.get("plate", {}).get("wells") or notes.get("well", {}).get("images")
     if "multiscales" in notes:
-        return node[notes["multiscales"][0]["datasets"][0]["path"]], notes
+        yield _pyramid(group, notes)
+        return
     members = {
         name: member
-        for name, member in node.members()
+        for name, member in group.members()
         if name != "OME" and getattr(member, "ndim", 2) >= 2
     }
-    if len(members) != 1:
+    if listed:
+        chosen = [group[each["path"]] for each in listed]
+    elif len(members) == 1 or "bioformats2raw.layout" in notes:
+        chosen = [members[name] for name in sorted(members, key=lambda n: (len(n), n))]
+    else:
         names = ", ".join(sorted(members)[:8]) or "nothing"
         raise ContentError(f"give the path of one image in the store; it holds {names}")
-    return _find_array(*members.values())
+    for each in chosen:
+        yield from [_plain(each, group)] if hasattr(each, "shape") else _series_in(each)
 
 
-def _named_roles(array: Any, notes: dict[str, Any]) -> str | None:
-    names = getattr(array.metadata, "dimension_names", None)
-    names = names or array.attrs.get("_ARRAY_DIMENSIONS", ())
-    if notes:  # The first versions of OME-Zarr had five axes and did not name them.
-        axes = notes["multiscales"][0].get("axes", "tczyx")
-        names = [axis["name"] if isinstance(axis, dict) else axis for axis in axes]
-    roles = "".join(_ROLES.get(str(name).lower(), "P") for name in names)
-    is_image = sorted(roles.replace("P", "")) in (["X", "Y"], ["B", "X", "Y"])
-    return roles if is_image and len(roles) == array.ndim else None
-
-
-def _guessed_roles(shape: tuple[int, ...], planes_are_bands: bool) -> str:
-    if len(shape) < 2:
-        raise ContentError(f"an array of shape {shape} is not an image")
-    if len(shape) > 2 and has_bands_last(shape[-3:]):
-        return "YXB".rjust(len(shape), "P")
-    return ("BYX" if planes_are_bands and len(shape) > 2 else "YX").rjust(
-        len(shape), "P"
+def _pyramid(group: Any, notes: Mapping[str, Any]) -> ZarrSeries:
+    pyramid = notes["multiscales"][0]
+    array = group[pyramid["datasets"][0]["path"]]
+    # The first versions of OME-Zarr had five axes and did not name them.
+    described = [
+        axis if isinstance(axis, dict) else {"name": axis}
+        for axis in pyramid.get("axes", "tczyx")
+    ]
+    axes = named_roles(axis["name"] for axis in described) or ""
+    metadata = describe_array(group.attrs, {}, 1)
+    if len(axes) != array.ndim:
+        axes = "Q" * array.ndim
+    elif not metadata:
+        size = np.ones(array.ndim)
+        for owner in (pyramid, pyramid["datasets"][0]):
+            for step in owner.get("coordinateTransformations", ()):
+                size *= step.get("scale", 1)
+        spatial = [axes.index(role) for role in "ZYX" if role in axes]
+        units = [described[n].get("unit") for n in spatial]
+        metadata = scale_of(size[spatial].tolist(), units)
+        if not any(units) and size.min() > 0:
+            metadata = {"pixel_size": size[spatial].tolist()}
+    names = [each.get("label") for each in notes.get("omero", {}).get("channels", ())]
+    if names and all(names):
+        metadata["band_names"] = list(map(str, names))
+    return ZarrSeries(
+        shape=array.shape,
+        axes=axes,
+        chunk=array.chunks,
+        metadata=metadata,
+        is_listed=True,
+        array=array,
     )
 
 
-def _pixel_size(notes: dict[str, Any], axes: str) -> dict[str, Any]:
-    pyramid = notes.get("multiscales", [{}])[0]
-    described, size = pyramid.get("axes", ()), np.ones(len(axes))
-    units = [axis.get("unit") for axis in described if isinstance(axis, dict)]
-    if len(units) != len(axes) or not (unit := units[axes.index("X")]):
-        return {}
-    for owner in (pyramid, pyramid["datasets"][0]):
-        for step in owner.get("coordinateTransformations", ()):
-            size *= step.get("scale", 1)
-    pixel_size = [float(size[axes.index(role)]) for role in "YX"]
-    return {"pixel_size": pixel_size, "unit": _UNITS.get(unit, unit)}
+def _plain(array: Any, group: Any) -> ZarrSeries:
+    """Describe an array by the conventions of xarray and GDAL."""
+    attributes = dict(array.attrs)
+    names = getattr(array.metadata, "dimension_names", None)
+    names = names or attributes.get("_ARRAY_DIMENSIONS", ())
+    axes = named_roles(names) if len(names) == array.ndim else None
+    centres = {
+        role: (name, group[name][:])
+        for role, name in zip(axes or "", names, strict=False)
+        if role in "YX" and name in group
+    }
+    if (mapping := attributes.get("grid_mapping", "spatial_ref")) in group:
+        attributes = dict(group[mapping].attrs) | attributes
+    metadata = describe_array(
+        attributes, centres, size_of("B", array.shape, axes) if axes else 1
+    )
+    fill = array.fill_value if array.metadata.fill_value is not None else None
+    # Zarr itself fills with 0, which says nothing. GDAL and xarray choose their fill.
+    is_chosen = "_CRS" in attributes or "_ARRAY_DIMENSIONS" in attributes or bool(fill)
+    nodata = [*missing_values(attributes), fill if is_chosen else None][0]
+    return ZarrSeries(
+        shape=array.shape,
+        axes=axes or "Q" * array.ndim,
+        chunk=array.chunks,
+        metadata=metadata,
+        nodata=nodata,
+        array=array,
+    )

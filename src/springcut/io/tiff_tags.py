@@ -1,119 +1,87 @@
-"""TIFF tags to an image's metadata, and metadata back to tags."""
+"""The scale and the channel names that a TIFF file states for each of its images."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 from tifffile import RESUNIT
 
-from springcut.io.geokeys import describe_placement
+from springcut.io.instruments import describe_instrument
+from springcut.io.units import as_number, scale_of, scanned_scale, unit_named
 
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
-# Scale, tie points, matrix, keys, their numbers and texts, and a satellite's RPCs.
-_GEOTIFF_TYPES = {
-    33550: "d",
-    33922: "d",
-    34264: "d",
-    34735: "H",
-    34736: "d",
-    34737: "s",
-    50844: "d",
+_RESOLUTION_UNITS = {
+    RESUNIT.INCH: "inch",
+    RESUNIT.CENTIMETER: "cm",
+    RESUNIT.MILLIMETER: "mm",
+    RESUNIT.MICROMETER: "µm",
 }
-_UNITS = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}
-_PLACEHOLDER_DPI = (1, 72, 96)
-_MICRONS = ("micron", "microns", "um", "μm", r"\u00B5m", r"\u00b5m")
+_MICROSCOPES = {
+    *("imagej", "ome", "lsm", "stk", "metaseries", "micromanager", "fluoview", "nih"),
+    *("andor", "scanimage", "qpi", "fei", "sem", "sis", "tvips", "mediacy"),
+}
 
 
-def read_metadata(page: Any, transposed: bool) -> tuple[dict[str, Any], dict[int, str]]:
-    """Return a page's pixel size and placement, and the names of its samples."""
-    geotiff = {
-        str(code): np.ravel(value).tolist() if kind != "s" else _ascii(value)
-        for code, kind in _GEOTIFF_TYPES.items()
-        if (value := page.tags.valueof(code)) is not None
-    }
-    ome = _parse(page.parent.ome_metadata).find(".//{*}Pixels")
-    if geotiff:
-        metadata = {"geotiff": geotiff, **describe_placement(geotiff)}
-    else:
-        metadata = _ome_scale(ome) or _resolution_scale(page)
-    if transposed and "pixel_size" in metadata:
-        metadata["pixel_size"].reverse()
-    return metadata, _band_names(page, ome)
+def is_from_microscope(page: Any) -> bool:
+    """Whether a microscope or ImageJ wrote the file, whose values are readings."""
+    first = page.parent.pages.first
+    return bool(first.flags & _MICROSCOPES) or describe_instrument(first) is not None
 
 
-def placement_options(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the `tifffile.imwrite` options that give labels this size and place."""
-    options: dict[str, Any] = {"metadata": None, "photometric": "minisblack"}
-    if "geotiff" in metadata:
-        options["extratags"] = [(GDAL_NODATA, "s", 0, "0", True)] + [
-            (code, kind, len(value), value, True)
-            for code, kind in _GEOTIFF_TYPES.items()
-            if (value := metadata["geotiff"].get(str(code)))
-        ]
-    elif "pixel_size" in metadata:
-        (height, width), unit = metadata["pixel_size"], metadata["unit"]
-        options["resolution"] = 1 / width, 1 / height
-        options["resolutionunit"] = next(
-            (code for code, name in _UNITS.items() if name == unit), RESUNIT.NONE
-        )
-        if unit not in _UNITS.values():  # TIFF has no other units; ImageJ has.
-            unit = "micron" if unit == "µm" else _ascii(unit)
-            options["description"] = f"ImageJ=1.11a\nunit={unit}\n"
-    return options
-
-
-def _ascii(text: str | bytes) -> str:
-    """Replace other characters byte for byte, since GeoTIFF keys hold offsets."""
-    encoded = text.encode() if isinstance(text, str) else text
-    return re.sub(rb"[\x80-\xff]", b"?", encoded).decode()
-
-
-def _parse(xml: str | None) -> ElementTree.Element:
+def read_metadata(file: Any) -> list[dict[str, Any]]:
+    """Return the metadata of each series of an open file."""
+    images: list[Any]
     try:
-        return ElementTree.fromstring(xml or "<none/>")
+        images = ElementTree.fromstring(file.ome_metadata or "<a/>").findall("{*}Image")
     except ElementTree.ParseError:  # Damaged notes do not spoil the pixels.
-        return ElementTree.Element("none")
+        images = []
+    if not images:
+        return [_plain_metadata(series.keyframe) for series in file.series]
+    if len(images) != len(file.series):  # Some have no pixels here; go by name.
+        names = [image.get("Name") for image in images]
+        images = [
+            images[names.index(each.name)] if names.count(each.name) == 1 else None
+            for each in file.series
+        ]
+    return [_ome_metadata(image) for image in images]
 
 
-def _ome_scale(pixels: ElementTree.Element | None) -> dict[str, Any]:
-    if pixels is None or not float(pixels.get("PhysicalSizeX", 0)) > 0:
+def _ome_metadata(image: Any) -> dict[str, Any]:
+    if image is None or (pixels := image.find("{*}Pixels")) is None:
         return {}
-    width = float(pixels.attrib["PhysicalSizeX"])
-    height = float(pixels.get("PhysicalSizeY", width)) or width
-    return {
-        "pixel_size": [height, width],
-        "unit": pixels.get("PhysicalSizeXUnit", "µm"),
-    }
+    axes = "ZYX" if "PhysicalSizeY" in pixels.attrib else "ZXX"
+    metadata = scale_of(
+        [pixels.get(f"PhysicalSize{axis}") for axis in axes],
+        [pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in axes],
+    )
+    names = [channel.get("Name") for channel in pixels.iterfind("{*}Channel")]
+    if any(names):
+        metadata["band_names"] = [name or f"band{n}" for n, name in enumerate(names, 1)]
+    return metadata
 
 
-def _resolution_scale(page: Any) -> dict[str, Any]:
-    if microns := re.search(r"^Aperio.*\|MPP = ([\d.]+)", page.description, re.DOTALL):
-        return {"pixel_size": [float(microns[1])] * 2, "unit": "µm"}
+def _plain_metadata(page: Any) -> dict[str, Any]:
+    """Trust a user's calibration first, then the instrument, and lastly the dpi."""
     fractions = [page.tags.valueof(tag) for tag in ("YResolution", "XResolution")]
-    if not all(isinstance(each, tuple) and min(each) > 0 for each in fractions):
-        return {}
-    size = [each[1] / each[0] for each in fractions]
-    unit = (page.parent.imagej_metadata or {}).get("unit")
-    if unit is None:
-        unit = _UNITS.get(page.resolutionunit)
-        if round((2.54 if unit == "cm" else 1) / size[1]) in _PLACEHOLDER_DPI:
-            return {}
-    if unit in (None, "", "pixel", "pixels"):
-        return {}
-    return {"pixel_size": size, "unit": "µm" if unit in _MICRONS else str(unit)}
+    is_sound = all(isinstance(each, tuple) and min(each) > 0 for each in fractions)
+    down, across = [dots / length for dots, length in fractions] if is_sound else (1, 1)
+    imagej = page.parent.imagej_metadata or {}
+    instrument = describe_instrument(page)
+    if scale := _imagej_scale(imagej, down, across):
+        return (instrument or {}) | scale
+    if instrument is not None:
+        return instrument
+    if microns := re.search(r"^Aperio.*\|\s*MPP = ([\d.,]+)", page.description, re.S):
+        return scale_of([microns[1]] * 2, ["µm"] * 2)
+    unit = _RESOLUTION_UNITS.get(page.resolutionunit)
+    return scanned_scale(down, across, unit) if unit else {}
 
 
-def _band_names(page: Any, ome: ElementTree.Element | None) -> dict[int, str]:
-    if ome is not None:
-        channels = enumerate(ome.iterfind("{*}Channel"))
-        named = {n: each.attrib["Name"] for n, each in channels if each.get("Name")}
-        return named if page.samplesperpixel == 1 else {}
-    items = _parse(page.tags.valueof(GDAL_METADATA))
-    return {
-        int(item.attrib["sample"]): item.text.lower() if role[0] == "c" else item.text
-        for role in ("colorinterp", "description")  # A description is the better name.
-        for item in items.iterfind(f"Item[@role='{role}'][@sample]")
-        if item.text and item.text not in ("Undefined", "Gray")
-    }
+def _imagej_scale(notes: dict[str, Any], down: float, across: float) -> dict[str, Any]:
+    # ImageJ leaves out a spacing of 1, and the units that are the same as x's.
+    unit, sizes = notes.get("unit"), [notes.get("spacing", 1), 1 / down, 1 / across]
+    sizes[0] = abs(as_number(sizes[0]))
+    if unit_named(unit) == "inch" and not scanned_scale(down, across, "inch"):
+        return {}  # ImageJ takes any dpi for a calibration, and saves it so.
+    if unit in (None, "pixel", "pixels") and "spacing" in notes and sizes[0] > 0:
+        return {"pixel_size": sizes}
+    return scale_of(sizes, [notes.get("zunit", unit), notes.get("yunit", unit), unit])

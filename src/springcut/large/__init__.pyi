@@ -1,6 +1,7 @@
 from .analysis import TiledAnalysis as TiledAnalysis
 from .analysis import analyse as analyse
 from .files import open_image as open_image
+from .files import open_markers as open_markers
 from .files import open_mask as open_mask
 from .lazy import to_dask as to_dask
 from .overlays import write_overlay as write_overlay

@@ -1,0 +1,245 @@
+"""Masks and markers as shapes: GeoPackage, Shapefile, GeoJSON, QuPath's annotations."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from springcut.core.arrays import Array
+from springcut.core.grid import Window, corner_of, shape_of
+from springcut.io.paths import ContentError, PathLike, reading, signature
+from springcut.io.placement import Target, as_crs, bounds_in, moved
+from springcut.io.raster import Raster, RasterFile
+
+_SUFFIXES = ".gpkg", ".shp", ".geojson", ".json", ".fgb"
+# OGR would also take a file by such a name that points to other sources.
+_SIGNATURES = b"SQLite format 3\0", b"\0\0\x27\x0a", b"fgb\x03fgb\0", b"fgb\x03fgb\x01"
+_QUPATH_CLASS = "classification"
+_INSTALL = "in springcut's folder, pip install '.[geo]'"
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """A file's geometries as GeoJSON mappings, with a value of each field for each."""
+
+    geometries: list[Any]
+    fields: dict[str, list[Any]]
+    crs: str | None
+    in_pixels: bool = False
+
+    def classes(self, field: str | None) -> list[Any]:
+        """Return each shape's class as a number or text; None where it has none."""
+        if field is None and (self.in_pixels or len(self.fields) == 1):
+            field = _QUPATH_CLASS if self.in_pixels else next(iter(self.fields))
+        if field not in self.fields and self.geometries:
+            problem = (
+                f"it has no field {field!r}" if field else "its classes need a field"
+            )
+            raise ContentError(
+                f"{problem}: name one with --field (field= in Python); it has "
+                f"{', '.join(self.fields) or 'none'}"
+            )
+        values = [_plain(value) for value in self.fields.get(field or "", ())]
+        if any(isinstance(value, str) for value in values):
+            return [None if value is None else str(value) for value in values]
+        for value in values:
+            if value is not None and not (isinstance(value, int) and 0 < value < 2**31):
+                raise ContentError(
+                    f"field {field!r} holds {value}, and class numbers are whole and "
+                    "start at 1: 0 means unmarked"
+                )
+        return values
+
+
+def _plain(value: Any) -> Any:
+    """Return a number, even one that was typed as text, or text, or None if blank."""
+    if isinstance(value, Mapping):  # QuPath's class, which may be derived.
+        value = value.get("name") or ": ".join(value.get("names", ()))
+    if isinstance(value, float):
+        return None if np.isnan(value) else int(value) if value.is_integer() else value
+    if isinstance(value, int | None):
+        return value
+    text = str(value).strip()
+    return int(text) if text.isdecimal() and int(text) > 0 else text or None
+
+
+def is_vector(path: PathLike) -> bool:
+    """Whether a file is, by its suffix, one of shapes."""
+    return Path(path).suffix.lower() in _SUFFIXES
+
+
+def class_names(paths: Iterable[PathLike], field: str | None = None) -> dict[int, str]:
+    """Number the classes that vector files give as text, alphabetically from 1.
+
+    Rasters and numeric fields have ids of their own, and give no names.
+    """
+    values: set[Any] = set()
+    for path in filter(is_vector, dict.fromkeys(paths)):
+        shapes = read_shapes(path)
+        with reading(path):
+            values.update(shapes.classes(field))
+    return _numbered(values)
+
+
+def _numbered(values: Iterable[Any]) -> dict[int, str]:
+    found = set(values) - {None}
+    is_text = any(isinstance(value, str) for value in found)
+    return dict(enumerate(sorted(set(map(str, found))), 1)) if is_text else {}
+
+
+def read_shapes(path: PathLike) -> Shapes:
+    """Read a vector file's one layer."""
+    with reading(path):
+        if signature(path, 16).startswith(_SIGNATURES):
+            return _read_layer(Path(path).absolute())
+        return _read_geojson(json.loads(Path(path).read_bytes()))
+
+
+def _read_layer(path: Path) -> Shapes:
+    try:
+        import pyogrio.raw
+        import shapely
+    except ImportError:
+        raise ContentError(f"to read it you need springcut[geo]: {_INSTALL}") from None
+
+    layers = [name for name, kind in pyogrio.list_layers(path) if kind is not None]
+    if len(layers) != 1:
+        names = ", ".join(layers) or "none"
+        raise ContentError(f"one layer of shapes is needed, and it has {names}")
+    about, _, encoded, columns = pyogrio.raw.read(path, layer=layers[0], force_2d=True)
+    shapes = shapely.from_wkb(encoded)
+    kept = ~(shapely.is_missing(shapes) | shapely.is_empty(shapes))
+    fields = zip(
+        about["fields"], (each[kept].tolist() for each in columns), strict=True
+    )
+    geometries = [shape.__geo_interface__ for shape in shapes[kept]]
+    return Shapes(geometries, dict(fields), about["crs"])
+
+
+def _read_geojson(content: Any) -> Shapes:
+    """OGR refuses QuPath's bare lists, and would fetch a linked reference system."""
+    content = {"features": content} if isinstance(content, list) else content
+    features = [
+        each if "geometry" in each else {"geometry": each}
+        for each in content.get("features", [content])
+    ]
+    features = [
+        each
+        for each in features
+        if (shape := each["geometry"])
+        and (shape.get("coordinates") or shape["type"] == "GeometryCollection")
+    ]
+    rows = [each.get("properties") or {} for each in features]
+    names = dict.fromkeys(name for row in rows for name in row)
+    fields = {name: [row.get(name) for row in rows] for name in names}
+    crs = content.get("crs") and content["crs"]["properties"].get("name")
+    if content.get("crs") and not crs:
+        raise ContentError(
+            "its reference system is a link, and only local files are read"
+        )
+    in_pixels = not crs and not names.keys().isdisjoint(
+        ("objectType", "object_type", _QUPATH_CLASS)
+    )
+    return Shapes(
+        [each["geometry"] for each in features], fields, crs or None, in_pixels
+    )
+
+
+def shape_ids(
+    shapes: Shapes, field: str | None, names: Mapping[int, str] | None
+) -> list[int]:
+    """Return each shape's id, or 0; `names` numbers the classes that are text."""
+    values = shapes.classes(field)
+    ids = {name: number for number, name in (names or _numbered(values)).items()}
+    if not ids:
+        return [value or 0 for value in values]
+    if unknown := sorted({str(each) for each in values if each} - set(ids)):
+        raise ContentError(f"its class {unknown[0]!r} is none of {', '.join(ids)}")
+    return [0 if value is None else ids[str(value)] for value in values]
+
+
+def burn(
+    path: PathLike,
+    shapes: Shapes,
+    ids: Sequence[int],
+    target: Target | None,
+) -> RasterFile:
+    """Return shapes as a raster on an image's pixels. Later ones cover earlier ones."""
+    from rasterio.features import bounds
+
+    if target is None:
+        raise ContentError("shapes need an image to be drawn on")
+    shape, metadata = target.shape, target.metadata or {}
+    kept = [n for n, number in enumerate(ids) if number]
+    geometries = [shapes.geometries[n] for n in kept]
+    planes = np.array([_plane_of(each, shapes, metadata) for each in geometries])
+    if shapes.in_pixels or "transform" not in metadata:
+        if shapes.crs is not None:
+            raise ContentError(
+                "it is placed on a map and the image is not, so they cannot be aligned"
+            )
+        top, left = metadata.get("crop", {}).get("origin", (0, 0))
+        transform = [1, 0, left, 0, 1, top]
+    else:
+        transform = metadata["transform"]
+        geometries = _reprojected(geometries, shapes.crs, metadata.get("crs"))
+    boxes = np.reshape([bounds(each) for each in geometries], (-1, 4))
+    pairs = [(geometry, ids[n]) for geometry, n in zip(geometries, kept, strict=True)]
+    decode = partial(_burn_window, pairs, boxes, planes, transform)
+    return RasterFile(path, shape, (1,) * len(shape), 1, {}, decode)
+
+
+def _plane_of(geometry: Any, shapes: Shapes, metadata: Mapping[str, Any]) -> float:
+    """Return the image's plane on which QuPath drew it: -1 for none, NaN for all."""
+    if not shapes.in_pixels:
+        return np.nan
+    stack = metadata.get("stack", {"time": 1, "planes": [1]})
+    place = geometry.get("plane", {})
+    is_now = place.get("t", 0) == stack["time"] - 1
+    return place.get("z", 0) + 1 - stack["planes"][0] if is_now else -1
+
+
+def _reprojected(geometries: list[Any], crs: str | None, to: str | None) -> list[Any]:
+    from rasterio.features import bounds
+    from rasterio.warp import transform_geom
+
+    # GeoJSON is in degrees unless it says otherwise, or plainly is not.
+    if crs is None and all(np.abs(bounds(each)).max() <= 180 for each in geometries):
+        crs = "OGC:CRS84"
+    if crs is None or to is None or not geometries:
+        return geometries
+    return list(transform_geom(as_crs(crs), as_crs(to), geometries))
+
+
+def _burn_window(
+    pairs: list[tuple[Any, int]],
+    boxes: Array,
+    planes: Array,
+    transform: Sequence[float],
+    window: Window,
+) -> Raster:
+    from rasterio import Affine
+    from rasterio.features import rasterize
+
+    sides = shape_of(window)
+    grid = moved({"transform": transform}, *corner_of(window[-2:]))
+    box = np.array(bounds_in(sides, grid, None))
+    is_near = (boxes[:, :2] <= box[2:]).all(axis=1) & (boxes[:, 2:] >= box[:2]).all(
+        axis=1
+    )
+    ids = np.zeros(sides, np.int32)
+    first = window[0].start if len(window) == 3 else 0
+    for z, out in enumerate(ids.reshape(-1, *sides[-2:]), first):
+        if chosen := np.flatnonzero(
+            is_near & ((planes == z) | np.isnan(planes))
+        ).tolist():
+            rasterize(
+                [pairs[n] for n in chosen],
+                out=out,
+                transform=Affine(*grid["transform"]),
+            )
+    return Raster(ids[..., None], np.ones(sides, bool))
