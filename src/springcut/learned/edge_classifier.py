@@ -14,7 +14,8 @@ from springcut.regions.graph import RegionGraph, sum_by_group
 
 # Beyond the sizes and shapes seen in training, more says nothing new.
 _LARGEST_AREA, _LONGEST_BORDER = 100_000, 1500
-_LEAST_SHARE, _MOST_RAGGED = 0.003, 25
+_LEAST_SHARE, _MOST_RAGGED, _LARGEST_CELL = 0.003, 25, 32
+_N_LEADING = 4  # The components of feature maps that part an image's main things.
 
 _SPECK_AREA = 25  # The border of a region this small is at most as likely as not.
 _LIKELY, _MAJOR_AREA = 0.6, 30_000  # Likelier borders rank by size, up to this area.
@@ -160,6 +161,25 @@ def _wide_cues(borders: Borders) -> list[Floats]:
     return [wide, _log(wide, borders.gap(borders.graph.mean("wide")))]
 
 
+def _context_cues(borders: Borders) -> list[Floats]:
+    """The distance between the sides' mean context descriptors."""
+    gap = borders.gap(borders.graph.mean("context"))
+    return [np.exp(-gap), _log(gap)]
+
+
+def _feature_cues(borders: Borders) -> list[Floats]:
+    """How the user's feature maps differ between the sides, and vary within each."""
+    graph = borders.graph
+    means = graph.mean("features")
+    squares = np.einsum("nvk,nvk->n", means, means)
+    scatter = borders.beside(np.maximum(graph.mean("features_square") - squares, 0))
+    gap, lengths = borders.gap(means), borders.beside(squares) + np.float32(1e-3)
+    turn = np.clip(1 - (lengths.sum(0) - gap) / (2 * np.sqrt(lengths.prod(0))), 0, 2)
+    leading = borders.gap(means, 0, min(_N_LEADING, means.shape[2]))
+    cell = np.minimum(borders.beside(graph.mean("features_cell"))[0], _LARGEST_CELL)
+    return [np.minimum(gap, 4), turn, _log(gap, turn, leading, scatter, cell)]
+
+
 def _completion_cues(borders: Borders) -> list[Floats]:
     return [borders.along("completion"), borders.along("embedded")]
 
@@ -180,6 +200,8 @@ CUES: dict[str, Callable[[Borders], list[Floats]]] = {
     "descriptor": _descriptor_cues,
     "colour": _colour_cues,
     "wide": _wide_cues,
+    "context": _context_cues,
+    "features": _feature_cues,
     "completion": _completion_cues,
     "modes": _mode_cues,
 }

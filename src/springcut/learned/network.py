@@ -12,10 +12,7 @@ from springcut.core.threads import serial_blas
 from springcut.learned.model import Model
 
 N_INPUTS = 5
-DESCRIPTOR_SCALES = {
-    "descriptor": 1,
-    "context": 3,
-}  # Of the heads that a model may have
+DESCRIPTOR_SCALES = {"descriptor": 1, "context": 3}  # Of heads that a model may have
 _PADDING = 16  # The first convolution takes rows of a multiple of this many pixels.
 _GAIN_WINDOW = 7
 _GAIN_FLOOR = 0.02  # About one grey level in 200: fainter detail is not amplified.

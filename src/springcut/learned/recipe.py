@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from springcut.core.arrays import Floats
+from springcut.core.arrays import Array, Floats
 from springcut.core.blocks import Job
 from springcut.core.grid import Window, corner_of, padded, shape_of, shifted, within
 from springcut.core.reduction import WorkingImage
@@ -19,6 +19,7 @@ from springcut.learned.agglomeration import Agglomeration
 from springcut.learned.contours import CONTOUR_REACH, soft_contours
 from springcut.learned.edge_classifier import border_probabilities
 from springcut.learned.embedding import embedded
+from springcut.learned.feature_maps import with_feature_maps
 from springcut.learned.ground import without_false_objects
 from springcut.learned.model import Model
 from springcut.learned.tiles import BOUNDARY_STEPS, TILE_SIZE, Tiling
@@ -67,12 +68,23 @@ class Regions:
 
 
 def find_regions(
-    working: WorkingImage, model: Model, tile_size: int = TILE_SIZE
+    working: WorkingImage,
+    model: Model,
+    tile_size: int = TILE_SIZE,
+    features: Array | None = None,
 ) -> Regions:
-    """Return the nested regions that a model sees in a working image."""
+    """Return the nested regions that a model sees in a working image.
+
+    Given the user's `features`, an edge classifier that reads them merges.
+    """
     with serial_blas:
         leaves, graph, boundary = oversegment(working, model, tile_size)
         working.blocks.progress("Merging", 0, 1)
+        if features is not None:
+            place = working.sample.box, working.blocks.shape
+            graph = with_feature_maps(graph, leaves.read(), features, *place)
+        if "features" in graph.regions:
+            model = Model.load(f"{model.name}_with_features")
         merging = Agglomeration.start(graph)
         agglomerate(merging, model)
     tree = merging.hierarchy(stand_in(graph), model.default_level, graph.pairs + 1)

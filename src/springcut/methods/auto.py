@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from springcut.core.arrays import Array
 from springcut.core.blocks import Blocks
 from springcut.core.reduction import GREATEST_DETAIL, WorkingImage
+from springcut.learned.recipe import Regions, find_regions
 from springcut.learned.working_size import at_working_size
 from springcut.methods.learned import LearnedMethod
 
@@ -35,3 +37,15 @@ class Auto(LearnedMethod):
         if self.detail is None and "crs" not in blocks.metadata:
             return at_working_size(full)
         return full.reduced(self.detail or 1)
+
+    def with_features(self, maps: Array) -> "Auto":
+        """Return the method that takes its affinities from checked feature maps."""
+        return _AutoWithFeatures(detail=self.detail, maps=maps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AutoWithFeatures(Auto):
+    maps: Array
+
+    def _regions(self, working: WorkingImage, tile_size: int) -> Regions:
+        return find_regions(working, Auto().model, tile_size, self.maps)

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import ndimage, sparse
 
-from springcut.core.arrays import Floats
+from springcut.core.arrays import Array, Floats
 from springcut.core.blocks import Progress, quietly
 from springcut.core.image import Image
 from springcut.core.resampling import resample
@@ -57,6 +57,12 @@ class Method:
         margins = [(s.start, n - s.stop) for s, n in zip(box, scene.shape, strict=True)]
         tree = replace(found.hierarchy, leaves=np.pad(found.hierarchy.leaves, margins))
         return Solution(tree, np.pad(found.boundary_map(), margins))
+
+    def with_features(self, maps: Array) -> "Method":
+        """Return the method that takes its affinities from checked feature maps."""
+        raise ValueError(
+            f"the method {type(self).__name__.lower()!r} takes no features; use 'auto'"
+        )
 
     def find_regions(self, scene: Scene) -> Solution:
         """Run the recipe on a flat scene that has no wholly masked margin."""

@@ -41,6 +41,9 @@ class LearnedMethod(Method):
         _check_size(blocks.shape, _MOST_PIXELS, "pixels")
         working = self.working_image(blocks)
         _check_size(working.shape, _MOST_WORKING_PIXELS, "working pixels")
+        return self._regions(working, tile_size)
+
+    def _regions(self, working: WorkingImage, tile_size: int) -> Regions:
         return find_regions(working, self.model, tile_size)
 
 
