@@ -1,110 +1,128 @@
-"""Whole images, surveyed by the product, beside their true regions."""
-
-from typing import NamedTuple
+"""Whole images, oversegmented by the product, beside their true regions."""
 
 import numpy as np
-from mosaics import blank, mosaic, swatch
-from photographs import develop, view
-from scipy import ndimage
-from textures import TURN, log_uniform
+import PIL.Image
+from dinov2 import patch_features
+from mosaics import blank, layout, mosaic
+from photographs import develop
+from plain_scenes import crowd, plain_scene, with_flaws
+from textures import log_uniform, resize, smooth_field
+from train_classifier import Case
 
-from springcut.core.scene import as_scene, resize
-from springcut.methods.auto import survey, views_of
-from springcut.regions.graph import RegionGraph
+from springcut.core.blocks import InMemory
+from springcut.core.grid import whole
+from springcut.core.image import as_image
+from springcut.core.reduction import WorkingImage
+from springcut.core.resampling import LINEAR, resample
+from springcut.learned.feature_maps import with_feature_maps
+from springcut.learned.recipe import oversegment
 
 N_VIEWS = 3  # Of each photograph.
-N_GENERATED = 300
+N_GENERATED = 520
+N_CONTRARY = 80
 
 
-class Case(NamedTuple):
-    """A surveyed image; `votes[leaf, person, label]` counts its true pixels."""
-
-    leaves: np.ndarray
-    graph: RegionGraph
-    votes: np.ndarray
-
-
-def make_case(image, truths, weights):
-    scene = as_scene(image)
-    leaves, _, graph = survey(views_of(scene, scene), scene.valid, weights)
-    shape = len(graph.area), int(truths.max()) + 1
-    votes = [
-        np.bincount(((leaves - 1) * shape[1] + truth).ravel(), minlength=np.prod(shape))
-        for truth in truths
-    ]
-    votes = np.stack([one.reshape(shape) for one in votes], axis=1)
-    return Case(leaves, graph, np.minimum(votes, 2**16 - 1).astype(np.uint16))
+def superpixels(model, image, features=None):
+    """Return an image's leaves and their graph, at full detail."""
+    leaves, graph, _ = oversegment(WorkingImage.of(InMemory(as_image(image))), model)
+    leaves = leaves.read()
+    if features is not None:
+        shape = leaves.shape
+        graph = with_feature_maps(graph, leaves, features, whole(shape), shape)
+    return leaves, graph
 
 
-def photograph_case(rng, photograph, weights):
-    zoom = log_uniform(rng, 0.8, 1.3)
-    shape = tuple(int(side * min(zoom, 1.15)) for side in photograph.cells.shape)
-    # The filters know these photographs; on their side, they are nearer to new ones.
-    on_side = rng.random() < 0.5
-    shape, angle = (shape[::-1], TURN / 4) if on_side else (shape, 0)
-    pixels, cells = view(rng, photograph, shape, zoom, angle)
-    values = develop(rng, pixels / np.float32(255))
-    return make_case(values, photograph.people[:, cells], weights)
+def photograph_case(rng, model, photograph, features):
+    zoom = log_uniform(rng, 0.8, 1.2)
+    size = [round(side * zoom) for side in photograph.cells.shape[::-1]]
+    pixels = PIL.Image.fromarray(photograph.pixels).resize(size)
+    cells = PIL.Image.fromarray(photograph.cells).resize(size, PIL.Image.NEAREST)
+    # The network knows these photographs; on their side, they are nearer to new ones.
+    turns, step = rng.choice([0, 0, 1, 2, 3]), rng.choice([-1, 1])
+    pixels, cells, features = (
+        np.rot90(np.array(one)[:, ::step], turns) for one in (pixels, cells, features)
+    )
+    image = develop(rng, pixels / np.float32(255))
+    return Case.of(*superpixels(model, image, features), photograph.labels[:, cells])
 
 
 def enlarged(texture, zoom):
     side = int(len(texture) / zoom)
-    return resize(texture[:side, :side], texture.shape)
+    return resize(np.float32(texture[:side, :side]), texture.shape)
 
 
 def coarsened(rng, texture):
-    """Return the texture enlarged, toward the limit of what the filters can see."""
+    """Return the texture enlarged, toward the limit of what the network can see."""
     return enlarged(texture, rng.uniform(1.3, 2.2))
-
-
-def spots(rng, shape, count, radius):
-    """Return labels from 1 for up to `count` ellipses that do not touch."""
-    labels, (rows, cols) = np.zeros(shape, np.int64), np.indices(shape, np.float32)
-    for _ in range(count):
-        row, col = (rng.random(2) * shape).tolist()
-        reach = np.hypot(rows - row, (cols - col) * log_uniform(rng, 0.75, 1.3))
-        reach -= radius * log_uniform(rng, 0.85, 1.2)
-        if not labels[reach < 4].any():
-            labels[reach < 0] = labels.max() + 1
-    return labels
-
-
-def objects(rng, bank, shape):
-    """Like objects, such as cells or coins, on a plain ground. Each is a region."""
-    labels = spots(rng, shape, rng.integers(5, 70), log_uniform(rng, 13, 36))
-    image = (labels > 0) * rng.choice([-1, 1]) * rng.uniform(0.85, 1.15, 99)[labels]
-    for part in (labels > 0, labels == 0):
-        image += part * swatch(rng, bank, shape) * log_uniform(rng, 0.005, 0.2)
-    image = ndimage.gaussian_filter(image, rng.choice([0, 0.6, 1.2]))
-    return image + rng.standard_normal(shape) * log_uniform(rng, 0.005, 0.2), labels
 
 
 def hard_mosaic(rng, bank, shape):
     """A mosaic whose textures may be coarse, near copies of each other, or flawed."""
     kind = rng.random()
-    chosen = [bank[index] for index in rng.integers(len(bank), size=30)]
+    chosen = [bank[index] for index in rng.integers(len(bank), size=12)]
     if kind < 0.3 and min(shape) > 250:
         chosen = [coarsened(rng, texture) for texture in chosen]
-    elif kind > 0.8:
+    elif kind > 0.85:
         chosen = [enlarged(one, zoom) for one in chosen[:2] for zoom in (1, 1.2, 1.45)]
-    image, labels = mosaic(rng, chosen, shape, rng.integers(1, 9))
-    if rng.random() < 0.35:
-        flaws = spots(rng, shape, rng.integers(3, 25), log_uniform(rng, 4, 10)) > 0
-        grain = image.std() * flaws * (swatch(rng, bank, shape) + rng.normal(0, 0.5))
-        image = image + rng.uniform(0.8, 2) * grain[..., None]
-    return image, labels
+    image, labels = mosaic(rng, chosen, shape, rng.integers(1, 3 + min(shape) // 70))
+    return with_flaws(rng, bank, image) if rng.random() < 0.45 else image, labels
 
 
-def generated_case(rng, bank, weights):
-    side = log_uniform(rng, 110, 620) if rng.random() < 0.5 else rng.uniform(380, 560)
-    shape, kind = (int(side), int(side * rng.uniform(0.7, 1.2))), rng.random()
-    if kind < 0.08:
-        image, labels = blank(rng, shape)
+def generated_scene(rng, bank):
+    kind = rng.random()
+    side = log_uniform(rng, 110, 620) if rng.random() < 0.7 else rng.uniform(380, 560)
+    if kind < 0.12:
+        side = log_uniform(rng, 24, 110)
+    elif kind > 0.9:
+        side = rng.uniform(250, 560)
+    shape = int(side), int(side * rng.uniform(0.7, 1.2))
+    if kind < 0.45:
+        return plain_scene(rng, bank, shape)
+    if kind > 0.9:
+        return plain_scene(rng, bank, shape, crowd)
+    return blank(rng, shape) if kind < 0.5 else hard_mosaic(rng, bank, shape)
+
+
+def invented_features(rng, labels, noise):
+    """Return maps of any size with a vector for each label, and `noise` beside it."""
+    n_channels = int(log_uniform(rng, 1, 48))
+    cell = min(log_uniform(rng, 2, 24), min(labels.shape) / 4)
+    cells = [round(side / cell) for side in labels.shape]
+    vectors = rng.standard_normal((labels.max() + 1, n_channels), np.float32)
+    vectors[:, 0] = rng.permutation(len(vectors)) * 3 / len(vectors)
+    maps = resample(vectors[labels[::2, ::2]], cells, LINEAR)
+    length = log_uniform(rng, 2, 20)
+    drift = np.dstack([smooth_field(rng, cells, length) for _ in range(n_channels)])
+    return maps + noise * (rng.standard_normal(maps.shape) + rng.random() * drift)
+
+
+def generated_case(rng, model, bank):
+    image, labels = generated_scene(rng, bank)
+    if rng.random() < 0.15:
+        pixels = np.uint8(255 * (image - image.min()) / (np.ptp(image) + 1e-6))
+        features = patch_features(pixels)
     else:
-        image, labels = (objects if kind < 0.22 else hard_mosaic)(rng, bank, shape)
-    return make_case(image, labels[None], weights)
+        features = invented_features(rng, labels, log_uniform(rng, 0.05, 30))
+    return Case.of(*superpixels(model, image, features), [labels])
 
 
-def training_cases(rng, photographs, bank, weights):
-    cases = [photograph_case(rng, one, weights) for one in photographs * N_VIEWS]
-    return cases + [generated_case(rng, bank, weights) for _ in range(N_GENERATED)]
+def contrary_case(rng, model, photograph, bank):
+    """Clean features whose regions are not those that the image alone suggests."""
+    if rng.random() < 0.35:
+        image, labels = photograph.pixels, photograph.labels[0, photograph.cells]
+    else:
+        image, labels = generated_scene(rng, bank)
+    labels = rng.integers(rng.integers(2, 5), size=int(labels.max()) + 1)[labels]
+    if rng.random() < 0.5 or not np.ptp(labels):
+        labels = labels * 3 + layout(rng, labels.shape, rng.integers(2, 4))
+    features = invented_features(rng, labels, log_uniform(rng, 0.003, 0.4))
+    return Case.of(*superpixels(model, image, features), [labels])
+
+
+def training_cases(rng, model, photographs, features, bank):
+    """Return the cases for both classifiers, and more for the one with features."""
+    pairs = list(zip(photographs, features, strict=True))
+    cases = [photograph_case(rng, model, *pair) for pair in pairs * N_VIEWS]
+    cases += [generated_case(rng, model, bank) for _ in range(N_GENERATED)]
+    chosen = photographs[:N_CONTRARY]
+    return cases, [contrary_case(rng, model, one, bank) for one in chosen]

@@ -12,11 +12,13 @@ _PATCH = 80
 
 
 class Photograph(NamedTuple):
-    """Each person's regions are `people[person][cells]`."""
+    """Its labellings, by people or by a model, are `labels[:, cells]`."""
 
     pixels: np.ndarray
     cells: np.ndarray
-    people: np.ndarray
+    labels: np.ndarray
+    features: np.ndarray = None  # DINOv2's, as a mean for each cell
+    is_model_labelled: bool = False
 
 
 def load_photographs(bsds: Path):
@@ -25,13 +27,13 @@ def load_photographs(bsds: Path):
         truth = io.loadmat(bsds / "groundTruth" / "train" / f"{path.stem}.mat")
         drawn = np.array([one["Segmentation"][0, 0] for one in truth["groundTruth"][0]])
         cells = np.zeros(drawn.shape[1:], np.int64)
-        for labels in drawn:
+        for one in drawn:
             _, first, cells = np.unique(
-                cells * 2**16 + labels, return_index=True, return_inverse=True
+                cells * 2**16 + one, return_index=True, return_inverse=True
             )
-        people = drawn.reshape(len(drawn), -1)[:, first]
+        labels = drawn.reshape(len(drawn), -1)[:, first]
         pixels = np.array(PIL.Image.open(path))
-        photographs.append(Photograph(pixels, cells.astype(np.int32), people))
+        photographs.append(Photograph(pixels, cells.astype(np.int32), labels))
     if not photographs:
         raise FileNotFoundError(f"no photographs in {bsds}/images/train")
     return photographs
@@ -40,7 +42,9 @@ def load_photographs(bsds: Path):
 def textured_patches(photographs):
     """Return the busiest square of each photograph that nobody drew a border in."""
     patches = []
-    for pixels, cells, _ in photographs:
+    for pixels, cells, labels, _, is_model_labelled in photographs:
+        # A model's finest cuts hold many borders that few people would draw.
+        cells = labels[2][cells] if is_model_labelled else cells
         grey = pixels.mean(axis=2, dtype=np.float32)
         busy = ndimage.uniform_filter(np.sqrt(abs(ndimage.laplace(grey))), _PATCH)
         edges = ndimage.morphological_gradient(cells, 3) > 0
@@ -77,23 +81,25 @@ def view(rng, photograph, shape, zoom, angle):
 
 
 def random_view(rng, photograph, shape):
-    angle = rng.normal(0, 0.1) if rng.random() < 0.5 else rng.uniform(0, TURN)
-    return view(rng, photograph, shape, log_uniform(rng, 0.55, 1.5), angle)
+    # Quarter turns fit the frame, where other angles force a close view.
+    turns = rng.choice([0, rng.integers(1, 4) / 4, rng.random()], p=[0.5, 0.3, 0.2])
+    angle = turns * TURN + rng.normal(0, 0.08)
+    return view(rng, photograph, shape, log_uniform(rng, 0.65, 1.35), angle)
 
 
 def develop(rng, values):
     """Return values in [0, 1] as another camera might have recorded them."""
-    values = values ** log_uniform(rng, 0.7, 1.4)
+    values = values ** log_uniform(rng, 0.6, 1.6)
     grey = values @ np.float32([[0.3], [0.59], [0.11]])
     kind = rng.random()
     saturation = 0 if kind < 0.14 else log_uniform(rng, 0.6, 1.6)
     chroma = (values - grey) * saturation
-    if kind > 0.8:
-        chroma = chroma[..., rng.permutation(3)]
+    if kind > 0.72:
+        chroma = chroma[..., rng.permutation(3) if kind > 0.84 else [2, 1, 0]]
     cast = 1 + (saturation > 0) * rng.normal(0, 0.05, 3).astype(np.float32)
     values = (grey + chroma) * cast
     values = (values - 0.5) * rng.uniform(0.7, 1.2) + rng.normal(0.5, 0.05)
-    if rng.random() < 0.05:
+    if rng.random() < 0.18:
         values = 1 - values
     if rng.random() < 0.1:
         values = ndimage.gaussian_filter(values, [rng.uniform(0.4, 1.3)] * 2 + [0])

@@ -109,7 +109,7 @@ def with_weights(model, weights):
 
 
 def training_samples(rng, cases, model):
-    """Return the borders met when merging by the network, then by a first classifier."""
+    """Return the borders met when merging by the network, then by a classifier."""
     first = sample_borders(rng, cases[::3], model.cues, mean_probability)
     model = with_weights(model, train_perceptron(rng, *first, n_steps=1500))
     second = sample_borders(
