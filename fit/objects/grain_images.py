@@ -94,8 +94,8 @@ def polarised(paint):
     axes = np.float32(
         [paint.colour(0.15), tint * rng.uniform(0.2, 1.2), rng.normal(0, 0.2, 3)]
     )
-    mottle = rng.uniform(0.04, 0.45)
-    weights = paint.each(rng.normal(0, 1, (paint.count, 3)))
+    mottle = rng.uniform(0.05, 0.6) if size > 16 else rng.uniform(0.02, 0.3)
+    weights = paint.unlike(rng.uniform(0.5, 1.1))
     if size > 16 and rng.random() < 0.7:  # Borders are frayed finer than anyone draws.
         reach = rng.uniform(0.5, 1 + size / 20)
         places = [
@@ -109,11 +109,19 @@ def polarised(paint):
         weights[..., axis] += (
             pattern.clouds(1, size / 6) * mottle * paint.uniform(0.4, 1.3)
         )
+    if size > 16 and rng.random() < 0.7:  # Subgrains, far more alike than grains are
+        for _ in range(3):
+            steps = ramp(pattern.clouds(2, size / 4) * 4 + rng.normal(0, 3))
+            weights += in_colour(steps, rng.normal(0, mottle * 0.8, 3))
     if rng.random() < 0.6:  # Flecks of the neighbours' colours
         shifted = np.roll(weights, rng.integers(-12, 13, 2), (0, 1))
         flecks = ramp(2 * (pattern.clouds(1, 2.5) - rng.uniform(0.9, 2)))
         weights += (shifted - weights) * flecks[..., None] * rng.uniform(0.3, 0.9)
     weights[..., 0] += paint.own_texture(1.5) * sometimes(rng, 0.6, 0, 0.35)
+    if size > 16 and rng.random() < 0.6:  # Borders that slope under the surface
+        soft = pattern.patches(8, rng.uniform(0.3, 0.9))[..., None]
+        weights += (blur(weights, rng.uniform(1.5, 3)) - weights) * soft
+        weights += np.dstack([pattern.clouds(0.7, 2) for _ in axes]) * mottle * 0.5
     weights[..., 0] -= _blemishes(paint) * 2
     weights[..., 0] -= _lines(paint, 0.8, 1) * sometimes(rng, 0.2, 0, 1.5)
     image = weights @ axes + np.float32(rng.normal(0, 1, 3) * 0.6 + tint * rng.normal())
@@ -121,7 +129,7 @@ def polarised(paint):
         image = image.mean(axis=2, keepdims=True)
     image = image - image.min() + rng.uniform(0, 3)
     softness = rng.uniform(0.4, min(0.7 + size / 22, 2))
-    return photographed(paint, image, log_uniform(rng, 0.03, 0.35), softness)
+    return photographed(paint, image, rng.uniform(0.03, 0.35), softness)
 
 
 def _organelles(paint, scale):
@@ -129,7 +137,7 @@ def _organelles(paint, scale):
     rng, pattern, depth = paint.rng, paint.pattern, paint.depth
     crowded = pattern.patches(12 * scale, rng.uniform(0.3, 0.8)) * paint.some(0.6)
     crowded *= ramp(paint.layout.radius / scale / 4 - 2)
-    dark = pattern("vesicles", 2.3 * scale, 4 * scale) * crowded * rng.uniform(0.3, 0.8)
+    dark = pattern("vesicles", 2.3 * scale, 4 * scale) * crowded * rng.uniform(0.4, 1)
     dark += pattern("dots", 1, 3 * scale) * rng.uniform(0.2, 0.9)
     threads = ramp(pattern("fibres", 1, 2) * 2 - 3) * pattern.patches(8, 0.3)
     dark += threads * sometimes(rng, 0.6, 0, 0.6)
@@ -139,10 +147,10 @@ def _organelles(paint, scale):
     else:
         radius = paint.layout.radius
         bent = blur(depth, 3 * scale) + pattern("smooth", 14 * scale) * radius * 0.15
-        inset = bent - np.maximum(radius * paint.uniform(0.15, 0.55), 4.5 * scale)
-        inset = np.minimum(inset, depth - 3 * scale)
+        inset = bent - np.maximum(radius * paint.uniform(0.05, 0.55), 4.5 * scale)
+        inset = blur(np.minimum(inset, depth - 3 * scale).clip(-4, 4), 3 * scale)
         inset -= 99 * np.maximum(paint.some(0.6), radius < 13 * scale)
-    cristae = rng.uniform(0.35, 0.8) + pattern("streaks", 0.7, 1.4) * rng.uniform(
+    cristae = rng.uniform(0.35, 1.1) + pattern("streaks", 0.7, 1.4) * rng.uniform(
         0.04, 0.16
     )
     cristae = cristae * paint.some(0.85) + np.exp(-np.square(inset / 1.5 - 0.7)) * 0.4
@@ -152,28 +160,34 @@ def _organelles(paint, scale):
 def electron(paint):
     """Stained membranes in an electron micrograph, around crowded cytoplasm."""
     rng, pattern = paint.rng, paint.pattern
-    scale = float(np.clip(paint.size / 34 * log_uniform(rng, 0.75, 1.3), 0.45, 1.6))
+    scale = float(np.clip(paint.size / 38 * log_uniform(rng, 0.7, 1.3), 0.45, 1.4))
     dark = _organelles(paint, scale) + paint.normal(rng.uniform(0.03, 0.14))
-    dark += paint.some(0.08) * paint.uniform(0.1, 0.45)
-    dark += pattern.clouds(0.8, 4 * scale) * rng.uniform(0.06, 0.19)
-    width = rng.uniform(1.1, 2.6) * scale
-    lines = _lines(paint, width, rng.uniform(0, 0.6))
-    lines *= 1 - paint.rim(width / 2) * sometimes(rng, 0.3, 0, 0.6)
+    dark += paint.some(0.08) * paint.uniform(0.1, 0.6)
+    dark += pattern.clouds(0.8, 4 * scale) * rng.uniform(0.05, 0.15)
+    flocs = np.logaddexp(0, 3 * pattern("smooth", 1.4 * scale, 3 * scale) - 2)
+    dark += flocs * rng.uniform(0.04, 0.17) * paint.uniform(0.4, 1.3)
+    width = rng.uniform(1.3, 3) * scale
+    lines = _lines(paint, width, rng.uniform(0, 0.45))
+    lines = blur(
+        lines * (1 - paint.rim(width / 2) * sometimes(rng, 0.2, 0, 0.6)), scale
+    )
     # A membrane cut at a slant is a wide, faint smear.
     slanted = pattern.patches(rng.uniform(6, 16) * scale, rng.uniform(0.05, 0.4))
-    smear = paint.rim(width * rng.uniform(2, 3.5)) * rng.uniform(0.35, 0.7)
+    smear = paint.rim(width * rng.uniform(2, 3.5)) * rng.uniform(0.45, 0.8)
     lines += (smear - lines) * slanted
     lines = np.maximum(
         lines, paint.corners(rng.uniform(2, 5) * scale) * rng.uniform(0.4, 0.9)
     )
-    dark += (1 + 0.17 * pattern.clouds(1, 8) - dark) * lines * rng.uniform(0.75, 1)
+    dark += (rng.uniform(1.15, 1.65) + 0.2 * pattern.clouds(1, 8) - dark) * lines
     synapses = ramp(pattern("smooth", 10 * scale) * 2 - 3.6)
     dark += synapses * paint.rim(width * 3.5) * rng.uniform(0.2, 0.8)
-    dark += pattern("smooth", 15, 50) * rng.uniform(0, 0.1)
-    grey = 1.7 - dark if rng.random() < 0.9 else dark + 0.6
-    noise = log_uniform(rng, 0.04, 0.2)
+    dark += pattern("smooth", 15, 50) * rng.uniform(0, 0.12)
+    grain = pattern("smooth", 0.7, 1) + pattern("smooth", 1.2, 2) * rng.uniform(0.4, 1)
+    dark += grain * rng.uniform(0.04, 0.22)
+    grey = 2.1 - dark if rng.random() < 0.9 else dark + 0.6
+    noise = rng.uniform(0.04, 0.2)
     return photographed(
-        paint, grey[..., None], noise, rng.uniform(0.4, 0.6 + 0.6 * scale)
+        paint, grey[..., None], noise, rng.uniform(0.3, 0.5 + 0.4 * scale)
     )
 
 

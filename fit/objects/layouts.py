@@ -292,7 +292,7 @@ def ragged(rng, side, diameter):
     _scatter(
         rng, canvas, size * 0.5, 0.35, rng.uniform(0.05, 0.4), "lobed", 3, 0.1, 0.0
     )
-    large = _voronoi(rng, side * FINE, size * 1.4)
+    large = _voronoi(rng, side * FINE, size * rng.uniform(1.2, 2))
     labels = np.where(canvas[0], canvas[0] + large.max(), large)
     waves = [(size / k, rng.uniform(0.15, 0.45)) for k in (2.5, 7, 18)]
     return _cells(rng, _warped(rng, labels, *waves), diameter, 40 + 1.5 * diameter)
@@ -302,7 +302,7 @@ def packed(rng, side, diameter):
     """Return rounded cells with smaller ones squeezed between, as in tissue or foam."""
     canvas, size = _canvas(side * FINE), diameter * FINE
     stretch = rng.choice([1.3, 2, 3, 5])
-    for scale, fill in ((2.2, sometimes(rng, 0.6, 0, 1)), (1, 3), (0.55, 2.5)):
+    for scale, fill in ((2.3, sometimes(rng, 0.8, 0, 1.2)), (1, 3), (0.55, 2)):
         kind = rng.choice(["round", "lumpy"])
         _scatter(rng, canvas, size * scale, 0.3, fill, kind, stretch, 0.14, 0.0)
     waves = (

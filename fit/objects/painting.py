@@ -30,6 +30,18 @@ class Painter:
     def some(self, share):
         return self.each(self.rng.random(self.count) < share)
 
+    def unlike(self, least):
+        """Return three normal values for each object; few neighbours' are this near."""
+        owner, values = self.layout.owner, self.rng.normal(0, 1, (self.count, 3))
+        pairs = np.hstack(
+            [[a[1:][m], a[:-1][m]] for a in (owner, owner.T) for m in [a[1:] != a[:-1]]]
+        )[:, ::5]
+        for _ in range(4):
+            gaps = np.hypot(*np.subtract(*values[pairs]).T[:2] * [[1], [0.6]])
+            alike = pairs.max(axis=0)[gaps < least]
+            values[alike] = self.rng.normal(0, 1.2, (len(alike), 3))
+        return self.each(values)
+
     def rim(self, width, inset=0):
         """Return a line along every border."""
         return np.exp(-np.square((self.depth - inset) / width))

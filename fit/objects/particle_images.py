@@ -110,9 +110,9 @@ def fluorescence(paint):
 def _nuclear_stain(paint):
     """Return the density of nuclei that are dark, mottled, or pale with a rim."""
     rng, pattern, size = paint.rng, paint.pattern, paint.size
-    pale = paint.uniform() ** log_uniform(rng, 0.4, 4) * rng.uniform(0.3, 0.9)
+    pale = paint.uniform() ** log_uniform(rng, 0.3, 3) * rng.uniform(0.35, 0.95)
     pale *= ramp(paint.layout.radius / size * 6 - 1.4)
-    chromatin = pattern.clouds(0.6, size / 10) * rng.uniform(0.08, 0.3)
+    chromatin = pattern.clouds(0.6, size / 10) * rng.uniform(0.08, 0.4)
     density = (1 - pale) * np.exp(paint.normal(0.2)) + chromatin * (0.5 + 0.5 * pale)
     width = rng.uniform(0.7, 1 + size / 25)
     envelope = paint.rim(width, width * 0.7) * (1 + 0.35 * pattern("smooth", 2, 4))
@@ -182,6 +182,7 @@ def histology(paint):
             nuclear * rng.uniform(0.35, 0.7), haematoxylin * [1.1, 0.9, 0.8]
         )
         density += in_colour(positive, dab)
+    density *= np.exp(pattern.clouds(0.8, 2.5) * rng.uniform(0.02, 0.16))[..., None]
     blotches = np.dstack([pattern("smooth", 1, 2.5) for _ in range(3)])
     density *= 1 + blotches * rng.uniform(0, 0.06)
     image = np.exp(-density) + np.float32(
@@ -227,7 +228,7 @@ def empty(paint):
 
 # Each kind of layout: its share of the images, its diameters, and its painters.
 FAMILIES = {
-    layouts.nuclei: (0.47, (9, 50), [histology] * 8 + [fluorescence] * 4 + [specimen]),
+    layouts.nuclei: (0.47, (10, 50), [histology] * 8 + [fluorescence] * 4 + [specimen]),
     layouts.particles: (
         0.38,
         (4, 110),
