@@ -11,6 +11,7 @@ from springcut.core.arrays import Array
 from springcut.io.placement import describe_coordinates, describe_placement
 
 _MISSING = "_FillValue", "nodata", "nodatavals", "missing_value"
+_NEAR_THE_LIMIT = 3e38  # Of float32.
 _SYSTEMS = "crs_wkt", "spatial_ref", "crs", "_CRS"
 
 
@@ -23,6 +24,13 @@ def missing_values(attributes: Mapping[str, Any]) -> list[Any]:
             value = struct.unpack("<d", b64decode(value))[0]  # xarray's, in Zarr 3.
         values += [n for n in np.ravel([value]).tolist() if isinstance(n, int | float)]
     return values
+
+
+def is_missing(values: Any, nodata: float) -> Any:
+    """Mark the values that equal no-data, which may be a rounded limit."""
+    if values.dtype.kind == "f" and abs(nodata) > _NEAR_THE_LIMIT:
+        return values < -_NEAR_THE_LIMIT if nodata < 0 else values > _NEAR_THE_LIMIT
+    return values == nodata
 
 
 def describe_array(

@@ -128,6 +128,13 @@ def finite(bands: Array) -> Bools:
     return np.ones(bands.shape[:-1], bool)
 
 
+def has_data(missing: Bools, nodata: float | None, dtype: np.dtype) -> Bools:
+    """Mark the pixels to use, given which of their bands, last, hold no-data."""
+    # Zero, like any 8-bit value, is also a true reading in one band of a pixel.
+    could_be_real = nodata == 0 or dtype.itemsize == 1
+    return ~(missing.all(axis=-1) if could_be_real else missing.any(axis=-1))  # type: ignore[return-value]
+
+
 def from_one(name: str, number: int, count: int) -> int:
     """Return the index of a band, plane or the like, which users count from 1."""
     if number not in range(1, count + 1):

@@ -13,7 +13,7 @@ from springcut.core.grid import Grid, Window
 from springcut.core.image import MAX_PIXELS
 from springcut.io.axes import in_order, size_of
 from springcut.io.paths import PathLike, naming
-from springcut.io.raster import Raster, RasterFile, finite, from_one
+from springcut.io.raster import Raster, RasterFile, finite, from_one, has_data
 
 Index: TypeAlias = tuple[slice | list[int], ...]
 
@@ -196,9 +196,7 @@ class _Reader:
         valid = finite(bands)
         if np.ma.is_masked(block):
             missing = np.ma.getmaskarray(block)[..., :n_samples]
-            # Zero, like any 8-bit value, is also a true reading in one band of a pixel.
-            could_be_real = series.nodata == 0 or block.itemsize == 1
-            valid &= ~(missing.all(axis=-1) if could_be_real else missing.any(axis=-1))
+            valid &= has_data(missing, series.nodata, block.dtype)
         if alpha is not None:
             valid &= alpha > 0
         indices = stored[..., 0] if series.has_palette else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from springcut.core.arrays import Array
 from springcut.io.axes import named_roles, size_of
-from springcut.io.conventions import describe_array, missing_values
+from springcut.io.conventions import describe_array, is_missing, missing_values
 from springcut.io.paths import INSTALL_LARGE, ContentError
 from springcut.io.series import Index, Series
 from springcut.io.units import scale_of
@@ -36,7 +36,7 @@ class ZarrSeries(Series):
         return (
             values
             if self.nodata is None
-            else np.ma.array(values, mask=values == self.nodata)
+            else np.ma.array(values, mask=is_missing(values, self.nodata))
         )
 
 
