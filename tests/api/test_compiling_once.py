@@ -10,8 +10,9 @@ from numba.extending import is_jitted
 from scipy import sparse
 
 import springcut
-from springcut.cli.names import SUFFIXES
+from springcut.cli.names import CLASS_KINDS, SUFFIXES
 from springcut.cli.saving import Result
+from springcut.cli.settings import Settings
 from springcut.methods import METHODS, Auto, Rgb
 
 
@@ -59,9 +60,11 @@ def use_images(form, folder):
         labels=labels,
         hierarchy=analysis.hierarchy,
         metadata={},
+        settings=Settings(),
+        n_valid=labels.size,
         image=analysis.image,
         boundaries=analysis.boundaries,
-    ).save(list(SUFFIXES), folder, "result")
+    ).save(list({*SUFFIXES} - CLASS_KINDS - {"gpkg"}), folder, "result")
 
 
 def use_weights(dtype, index, form):

@@ -1,11 +1,8 @@
-import csv
 import json
-import pickle
+import re
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,44 +10,14 @@ import PIL.Image
 import pytest
 import tifffile
 from click.testing import CliRunner
+from command_line import listing, rows, run, stripes
+from skimage.draw import disk
 
 import springcut
 from springcut.cli import main
-from springcut.cli.job import Request, Settings, segment_file
 from springcut.cli.settings import configured_method
 from springcut.io import read_labels
 from springcut.methods import METHODS
-
-COLOURS = np.array([[200, 40, 40], [40, 180, 60], [40, 50, 200]])
-COMMAND = [sys.executable, "-m", "springcut"]
-
-
-def stripes(path, order=(0, 1, 2), widths=(20, 16, 28)):
-    """Save upright bands of three materials, and return which is where."""
-    materials = np.tile(np.repeat(order, widths), (48, 1))
-    noise = np.random.default_rng(0).integers(-6, 7, (*materials.shape, 3))
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    PIL.Image.fromarray((COLOURS[materials] + noise).astype(np.uint8)).save(path)
-    return materials
-
-
-def run(arguments, status=0):
-    result = CliRunner().invoke(main, arguments.split(), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def listing(folder="out", pattern="*"):
-    return sorted(path.name for path in Path(folder).glob(pattern))
-
-
-def rows(path):
-    return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
-
-
-@pytest.fixture(autouse=True)
-def _in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def test_help_loads_nothing_heavy_and_names_every_method():
@@ -121,6 +88,15 @@ def test_plane_bands_and_min_size_reach_the_library():
         ("--level 0 --markers black.png", "give --level or --markers, not both"),
         ("--save labels,pdf", "cannot save 'pdf'"),
         ("--bands 1,x", "such as 4,3,2"),
+        ("--crop 1,2,3", "four numbers"),
+        ("--min-size 0", "from 1"),
+        ("--min-size 3ha", "--pixel-size"),
+        ("--diameter 9", "goes with --method particles"),
+        ("--classes absent.npz", "neither a whole number nor a file"),
+        ("--classes black.png", "black.png: not a classes file"),
+        ("--save uncertainty", "goes with --classes or --markers"),
+        ("--field id", "goes with --markers"),
+        ("--simplify 1", "goes with --save geojson"),
         ("--method slic", "one of auto"),
         ("--set speed=11", "auto has "),
         ("--segments 100000", "a.png: cannot make 100000 regions"),
@@ -149,16 +125,6 @@ def test_set_reads_every_field_of_every_method(name):
             configured_method(name, [f"{field}=nonsense"])
 
 
-def test_a_request_can_be_sent_to_another_process(tmp_path):
-    stripes("a.png")
-    method = configured_method("rgb", ["radius=2"])
-    assert method.radius == 2
-    settings = Settings(method=method, save=("labels",), n_segments=3)
-    request = Request(source=Path("a.png"), name="b", settings=settings)
-    outcome = segment_file(pickle.loads(pickle.dumps(request)), tmp_path)
-    assert pickle.loads(pickle.dumps(outcome)) == (["b.labels.png"], 3, {})
-
-
 def test_a_batch_equals_one_by_one_and_survives_bad_files():
     for number in range(4):
         stripes(f"in/{number}.png", widths=(10 + 5 * number, 16, 28))
@@ -178,59 +144,6 @@ def test_a_batch_equals_one_by_one_and_survives_bad_files():
         assert Path("alone", name).read_bytes() == Path("out", name).read_bytes()
 
 
-def test_equal_names_keep_their_own_results():
-    for number, path in enumerate(["x/a.png", "x/a.tif", "y/A.png", "y/b.png"]):
-        stripes(path, widths=(20, 16, 20 + number))
-    run("segment x y x/a.png -o out")
-    names = ["x_a.png", "a.tif", "y_A", "b"]
-    assert len(listing(pattern="*.labels.png")) == 4
-    for number, name in enumerate(names):
-        assert read_labels(f"out/{name}.labels.png").shape == (48, 56 + number)
-
-
-def test_equal_names_keep_their_own_results_in_separate_runs():
-    for number, path in enumerate(["x/a.png", "x/a.tif", "y/a.png"] * 2):
-        stripes(path, widths=(20, 16, 20 + number))
-        run(f"segment {path} -o out")
-    widths = {p.name: read_labels(p).shape[1] for p in Path("out").glob("*.labels.png")}
-    assert widths == {
-        "a.labels.png": 59,
-        "a.tif.labels.png": 60,
-        "a.png.labels.png": 61,
-    }
-
-
-@pytest.mark.parametrize("output", ["in", "in/out"])
-def test_results_are_not_taken_as_inputs(output):
-    stripes("in/a.png")
-    run(f"segment in -o {output} --save all")
-    first = listing(output)
-    run(f"segment in -o {output} --save all")
-    run(f"segment {' '.join(map(str, Path('in').rglob('*.png')))} -o {output}")
-    assert listing(output) == first
-
-
-def test_an_input_is_never_overwritten():
-    stripes("a.png")
-    PIL.Image.new("L", (64, 48), 255).save("a.labels.png")
-    before = Path("a.labels.png").read_bytes()
-    run("segment a.png -o . --mask a.labels.png")
-    assert Path("a.labels.png").read_bytes() == before
-    assert Path("a.png.labels.png").exists()
-
-
-def test_only_work_that_is_still_valid_is_skipped():
-    for name in "abc":
-        stripes(f"in/{name}.png")
-    run("segment in -o out")
-    assert "Skipping 3" in run("segment in -o out --skip-finished")
-    stripes("in/a.png", order=(2, 1, 0))
-    Path("out/b.overlay.png").unlink()
-    output = run("segment in -o out --skip-finished")
-    assert ["a.png" in output, "b.png" in output, "c.png" in output] == [1, 1, 0]
-    assert "Skipping" not in run("segment in -o out --skip-finished --segments 2")
-
-
 @pytest.mark.parametrize("folder", ["masks", "in"])
 def test_masks_are_matched_by_name_and_subfolder(folder):
     for width, name in enumerate(["x/a", "y/a", "y/lonely"], 30):
@@ -245,67 +158,79 @@ def test_masks_are_matched_by_name_and_subfolder(folder):
     assert np.count_nonzero(read_labels("out/y_a.labels.png")) == 48 * 31
 
 
-def test_painted_markers_give_their_ids_and_fractions():
-    stripes("a.png", (0, 1, 0), (16, 32, 16))
-    image, markers = springcut.read_image("a.png"), np.zeros((48, 64), int)
-    markers[10:40, [5, 6, 55, 56]], markers[10:40, 30:33] = 3, 4
-    painted = image.pixels.copy()
-    painted[markers == 3], painted[markers == 4] = (0, 0, 255), (255, 255, 0)
-    PIL.Image.fromarray(painted).save("strokes.png")
-
-    output = run("segment a.png -o out --markers strokes.png --save labels,csv")
-
-    expected = springcut.segment(image, markers=markers)
-    np.testing.assert_array_equal(read_labels("out/a.labels.png"), expected)
-    assert f"{np.mean(expected == 4):.1%}" in output
-    assert [row["class"] for row in rows("out/a.regions.csv")] == ["3", "4", "3"]
-
-
-def test_a_material_has_one_class_in_every_image():
-    layouts = {
-        "=a": stripes("in/=a.png", (0, 1, 2, 0), (16, 16, 16, 16)),
-        "b": stripes("in/b.png", (2, 1), (16, 48)),
-        "c": stripes("in/c.png", (1, 0), (32, 32)),
-    }
-    Path("in/bad.png").write_text("not an image")
-    assert run("segment in -o out --classes 3", 1).count("bad.png") == 1
-
-    ids = read_labels("out/=a.labels.png")[24, [8, 24, 40]]
-    assert sorted(ids) == [1, 2, 3]
-    table = {(r["image"], int(r["class"])): r for r in rows("out/classes.csv")}
-    for name, materials in layouts.items():
-        labels = read_labels(f"out/{name}.labels.png")
-        assert np.mean(labels == ids[materials]) > 0.95
-        for number in ids:
-            share = table[name.replace("=", "'="), number]["area_fraction"]
-            assert float(share) == pytest.approx(np.mean(labels == number))
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_stopping_leaves_only_whole_results(stop):
-    stripes("in/0.png")
-    for number in range(1, 400):
-        shutil.copy("in/0.png", f"in/{number}.png")
-    process = subprocess.Popen(
-        [*COMMAND, "segment", "in", "-o", "out"],
-        stderr=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while not Path("out/springcut.jsonl").exists() and process.poll() is None:
-        time.sleep(0.01)
-    process.send_signal(stop)
-
-    assert process.wait() == 130
-    lines = Path("out/springcut.jsonl").read_text().splitlines()
-    recorded = {file for line in lines for file in json.loads(line)["files"]}
-    assert recorded < set(listing())
-    assert len(listing()) < 800
-    for name in set(listing()) - {"springcut.jsonl"}:
-        assert springcut.read_image(Path("out", name)).valid.shape == (48, 64)
-
-
 def test_demo_needs_no_arguments():
     assert "coffee.html" in run("demo")
     assert len(listing("springcut-demo", "*.overlay.png")) == 4
     assert read_labels("springcut-demo/coffee.labels.png").max() > 1
+
+
+def test_sizes_in_real_units_follow_the_pixel_size():
+    stripes("a.png", widths=(30, 4, 30))
+    run("segment a.png -o out --pixel-size 2um --min-size '800 µm²' --save csv")
+    areas = [float(row["area_um2"]) for row in rows("out/a.regions.csv")]
+    assert min(areas) >= 800
+    assert sum(areas) == 4 * 48 * 64
+    run("segment a.png -o out --pixel-size 2um --mean-size 4096um2 --save csv")
+    assert len(rows("out/a.regions.csv")) == 3
+
+
+@pytest.mark.parametrize(("asked", "same"), [("12", 12), ("128px", 24)])
+def test_superpixels_are_those_of_the_library(asked, same):
+    stripes("a.png")
+    run(f"segment a.png -o out --superpixels {asked}")
+    expected = springcut.superpixels(springcut.read_image("a.png"), n_segments=same)
+    np.testing.assert_array_equal(read_labels("out/a.labels.png"), expected)
+
+
+def test_a_reduction_and_a_lone_region_are_told_with_what_to_try():
+    stripes("small.png")
+    PIL.Image.new("L", (1500, 1000), 90).save("blank.png")
+    assert "try" not in run("segment small.png -o out").lower()
+    output = run("segment blank.png -o out --save labels")
+    assert re.search(r"1 region .*reduced \d", output)
+    assert "--set detail=1" in output
+    assert "Only one region" in output
+
+
+def test_a_batch_gets_one_table_a_summary_and_a_histogram():
+    stripes("in/a2.png", (0, 1), (16, 48))
+    stripes("in/a10.png")
+    run("segment in -o out --save csv --pixel-size 0.5um")
+    objects, summary = rows("out/objects.csv"), rows("out/summary.csv")
+    assert [row.pop("image") for row in objects] == ["a2"] * 2 + ["a10"] * 3
+    assert objects == rows("out/a2.regions.csv") + rows("out/a10.regions.csv")
+    assert [row["count"] for row in summary] == ["2", "3"]
+    median = np.sqrt(4 * 20 * 48 * 0.25 / np.pi)
+    assert float(summary[1]["d50_um"]) == pytest.approx(median, rel=0.03)
+    assert np.ptp(springcut.read_image("out/size-histogram.png").pixels) > 0
+
+
+def test_particles_are_counted_and_scored():
+    truth = np.zeros((96, 128), np.uint8)
+    for number, centre in enumerate([(25, 25), (30, 90), (70, 55)], 1):
+        truth[disk(centre, 9)] = number
+    PIL.Image.fromarray(truth).save("truth.png")
+    PIL.Image.fromarray(np.where(truth, 200, 30).astype("u1")).save("a.png")
+    PIL.Image.fromarray(np.indices(truth.shape)[1] < 110).save("mask.png")
+
+    options = "--method particles --pixel-size 0.5um --diameter 9um --mask mask.png"
+    assert "3 particles" in run(f"segment a.png -o out {options}")
+
+    (summary,) = rows("out/summary.csv")
+    assert float(summary["d50_um"]) == pytest.approx(9, rel=0.05)
+    share = np.count_nonzero(truth) / (96 * 110)
+    assert float(summary["area_fraction"]) == pytest.approx(share, rel=0.1)
+    scoring = "evaluate out/a.labels.tif truth.png --as objects"
+    assert json.loads(run(f"{scoring} --json"))["f1"]["0.5"] == 1
+    assert "3 found, 3 true" in run(scoring)
+
+
+@pytest.mark.parametrize("save", ["html", "html,hierarchy"])
+def test_the_page_shows_a_command_that_gives_the_same_cut(save):
+    stripes("my a.png")
+    options = "--method rgb --set radius=2 --bands 2,1,3 --crop 0,8,40,64 --segments 3"
+    run(f"segment 'my a.png' -o out {options} --save labels,{save}")
+    shown = re.search(r'"command":"springcut (.*?)"', Path("out/my a.html").read_text())
+    run(f"{shown[1]} --segments 3")
+    first, again = (read_labels(f"{f}/my a.labels.png") for f in ("out", "out-cut"))
+    np.testing.assert_array_equal(first, again)

@@ -2,158 +2,208 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import springcut
-from springcut.cli.fractions import report_fractions
-from springcut.cli.inputs import Companions, find_images
-from springcut.cli.job import Request, Settings, describe_file, segment_file
-from springcut.cli.large import connect, from_anywhere, needs_tiles, segment_in_tiles
-from springcut.cli.ledger import Ledger, stamp
-from springcut.cli.names import result_names
-from springcut.cli.saving import Outcome
-from springcut.cli.workshop import Workshop, counted, open_workshop
-from springcut.core.image import MAX_PIXELS
-from springcut.io.reading import count_values
+from springcut.classes.clustering import Classes
+from springcut.cli.folder import OutputFolder
+from springcut.cli.items import Inputs, Item
+from springcut.cli.job import Job, check_large_extra, run_jobs
+from springcut.cli.learning import learn, marker_names
+from springcut.cli.manifest import Entry, input_stamp
+from springcut.cli.names import SUFFIXES, candidates, counted, folded, next_door
+from springcut.cli.publishing import open_folder, publish
+from springcut.cli.runner import Runner, open_runner
+from springcut.cli.settings import Settings, as_words, given, recipe_of
+from springcut.cli.tables import print_fractions
+
+_INDICES = "series", "time", "plane"  # An entry has them as its part.
+_OBJECTS = {"Particles": "particle", "Grains": "grain"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
     """The images of one run, and what is to be done with them."""
 
-    inputs: Sequence[Path]
+    inputs: Inputs
     output: Path
     settings: Settings
-    mask: Path | None = None
-    markers: Path | None = None
+    save: tuple[str, ...] = ()
+    classes_file: Path | None = None
     skip_finished: bool = False
     n_threads: int | None = None
     scheduler: str | None = None
 
     def run(self) -> None:
         """Segment every image; a bad one is named, and fails the command at the end."""
-        masks = Companions(self.mask, "mask")
-        markers = Companions(self.markers, "markers")
-        excluded = [self.output, *masks.not_images(), *markers.not_images()]
-        sources = find_images(self.inputs, excluded)
-        ledger = Ledger(self.output)
-        inputs = sources + masks.files + markers.files
-        names = result_names(sources, self.output, inputs, ledger.is_free)
-        with (
-            connect(self.scheduler) as cluster,
-            open_workshop(self.output, self.n_threads) as shop,
-        ):
-            requests = {}
-            for source, name in zip(sources, names, strict=True):
-                with shop.reporting(source):
-                    request = Request(
-                        source=source,
-                        name=name,
-                        settings=self.settings,
-                        mask=masks.of(source),
-                        markers=markers.of(source),
-                    )
-                    request = replace(request, in_tiles=needs_tiles(request))
-                    requests[source] = from_anywhere(request) if cluster else request
-            self._work(requests, shop, ledger, cluster)
+        self.settings.check_saving(self.save)
+        classes = self.classes_file and springcut.read_classes(self.classes_file)
+        with _connect(self.scheduler) as cluster, open_runner(self.n_threads) as runner:
+            jobs = self._jobs(self.inputs.gather(runner, self.output), classes, runner)
+            with open_folder(self.output, runner) as folder:
+                entries = self._claim(jobs, folder)
+                self._work(entries, folder, runner, cluster)
+            failed = {str(key) for key in runner.failed}
+            done = [e.name for job, e in entries.items() if str(job) not in failed]
+            print_fractions([folder.manifest.entries[folded(name)] for name in done])
+
+    @property
+    def _has_classes(self) -> bool:
+        return bool(self.settings.n_classes or self.classes_file or self.inputs.markers)
+
+    @property
+    def _objects(self) -> str | None:
+        """The word for one of the objects that the run finds, if it finds objects."""
+        if self._has_classes or self.settings.superpixels:
+            return None
+        return _OBJECTS.get(type(self.settings.method).__name__)
+
+    def _jobs(
+        self, items: list[Item], classes: Classes | None, runner: Runner
+    ) -> list[Job]:
+        kinds = self.save or ("labels", "overlay", *["csv"] * bool(self._objects))
+        names, jobs = marker_names(items, self.settings.class_field), []
+        for item in items:
+            job = Job(
+                item=item,
+                settings=self.settings,
+                kinds=kinds,
+                classes=classes,
+                marker_names=names,
+            )
+            with runner.reporting(job):
+                jobs.append(job.checked(has_classes=self._has_classes))
+        return jobs
+
+    def _claim(self, jobs: list[Job], folder: OutputFolder) -> dict[Job, Entry]:
+        """Name every job's results, and return what the manifest is to say of each."""
+        shared = recipe_of(self.settings) | {
+            "version": version("springcut"),
+            "objects": self._objects,
+        }
+        shared["class_set"] = _class_set(jobs, shared)
+        planned = [_planned(job.item, shared, folder) for job in jobs]
+        inputs = [p for j in jobs for p in (*j.item.files, j.item.mask, j.item.markers)]
+        kinds = {kind for job in jobs for kind in job.kinds}
+        entries = folder.claim(planned, kinds, filter(None, inputs))
+        return {
+            replace(
+                job,
+                name=entry.name,
+                scratch=folder.drafts,
+                command=self._command(job, entry.name),
+            ): entry
+            for job, entry in zip(jobs, entries, strict=True)
+        }
 
     def _work(
         self,
-        requests: dict[Path, Request],
-        shop: Workshop,
-        ledger: Ledger,
+        entries: dict[Job, Entry],
+        folder: OutputFolder,
+        runner: Runner,
         cluster: Executor | None,
     ) -> None:
-        recipes = _recipes(requests)
-        waiting = [
-            source
-            for source, request in requests.items()
-            if not self.skip_finished
-            or not ledger.is_finished(request.name, source, recipes[source])
+        due = [
+            job
+            for job, entry in entries.items()
+            if not (self.skip_finished and folder.is_finished(entry, job.kinds))
         ]
-        if n_skipped := len(requests) - len(waiting):
-            shop.say(
-                f"Skipping {counted(n_skipped, 'finished image', 'finished images')}."
-            )
-        sizes = _sizes(requests)
-        if self.settings.n_classes and len(requests) > 1 and waiting:
-            requests = _with_classes(
-                requests, self.settings.n_classes, shop, sizes, cluster
-            )
-        due = {source: requests[source] for source in waiting if source in requests}
-        for source, outcome in _segment_all(due, shop, sizes, cluster):
-            with shop.reporting(source):
-                shop.publish(source, outcome)
-                ledger.add(requests[source].name, source, recipes[source], outcome)
-        failed = set(shop.failed)
-        done = {each.name for source, each in requests.items() if source not in failed}
-        report_fractions(ledger, done)
+        if n_skipped := len(entries) - len(due):
+            runner.say(f"Skipping {counted(n_skipped, 'finished image')}.")
+        ready = {job: entries[job] for job in due}
+        if due and _must_learn(list(entries)):
+            classes = learn(list(entries), runner, cluster)
+            failed = set(runner.failed)
+            ready = {
+                replace(job, classes=classes): entry
+                for job, entry in ready.items()
+                if job not in failed
+            }
+        for job, outcome in run_jobs(
+            "Segmenting", Job.save, list(ready), runner, cluster
+        ):
+            publish(job, ready[job], outcome, folder, runner)
 
-
-def _segment_all(
-    requests: dict[Path, Request],
-    shop: Workshop,
-    sizes: dict[Path, int],
-    cluster: Executor | None,
-) -> Iterator[tuple[Path, Outcome]]:
-    """Run the ordinary images, then one by one those that are spread out in tiles."""
-    whole, tiled = {}, {}
-    for source, request in requests.items():
-        if request.in_tiles:
-            tiled[source] = partial(segment_in_tiles, request, shop.drafts, shop.bar)
+    def _command(self, job: Job, name: str) -> tuple[str, ...]:
+        """Return the words that make this image's hierarchy again, or cut it."""
+        item = job.item
+        reading = item.words()
+        if "hierarchy" in job.kinds and not self.inputs.stack:
+            tree = self.output / (name + SUFFIXES["hierarchy"][0])
+            words = ["cut", tree, "--image", item.path, *reading]
         else:
-            whole[source] = partial(segment_file, request, shop.drafts)
-    yield from shop.run("Segmenting", whole, sizes, cluster)
-    yield from shop.run("Segmenting in tiles", tiled, dict.fromkeys(tiled, MAX_PIXELS))
+            others = as_words({"stack": self.inputs.stack, "mask": item.mask})
+            words = ["segment", *item.files, *self.settings.words(), *reading, *others]
+        return tuple(map(str, ["springcut", *words, "-o", next_door(self.output)]))
 
 
-def _with_classes(
-    requests: dict[Path, Request],
-    n_classes: int,
-    shop: Workshop,
-    sizes: dict[Path, int],
-    cluster: Executor | None,
-) -> dict[Path, Request]:
-    """Fit one set of classes to all the images that can be read.
-
-    Only summaries are kept, so memory stays small; each image is then solved again.
-    """
-    jobs = {source: partial(describe_file, each) for source, each in requests.items()}
-    found = dict(shop.run("Finding classes", jobs, sizes, cluster))
-    if not found:
-        return {}
-    classes = springcut.fit_classes(
-        [found[source] for source in sorted(found)], n_classes
+def _planned(
+    item: Item, shared: dict[str, Any], folder: OutputFolder
+) -> tuple[Entry, list[str]]:
+    """Return an image's entry, as yet unnamed, and the names that it may take."""
+    sources = [folder.manifest.relative(path) for path in item.files]
+    reading = {k: v for k, v in recipe_of(item.options).items() if k not in _INDICES}
+    recipe = (
+        shared
+        | reading
+        | {"mask": input_stamp(item.mask), "markers": input_stamp(item.markers)}
     )
-    return {source: replace(requests[source], classes=classes) for source in found}
+    entry = Entry(
+        source=sources[0] if len(sources) == 1 else sorted(sources),
+        part=item.part,
+        stamp=input_stamp(*item.files),
+        recipe={key: value for key, value in recipe.items() if value is not None},
+        index=dict(item.index),
+    )
+    return entry, candidates(item.path, item.part)
 
 
-def _recipes(requests: dict[Path, Request]) -> dict[Path, dict[str, Any]]:
-    """Return all that decides each image's results, other than the image itself."""
-    everything = sorted(repr((stamp(s), stamp(r.mask))) for s, r in requests.items())
-    class_set = sha256(repr(everything).encode()).hexdigest()[:8]
-    return {
-        source: {
-            "settings": repr(request.settings),
-            "mask": stamp(request.mask),
-            "markers": stamp(request.markers),
-            "class_set": class_set if request.settings.n_classes else None,
-        }
-        for source, request in requests.items()
-    }
+def _must_learn(jobs: Sequence[Job]) -> bool:
+    """Whether the images share classes that are yet to be found.
+
+    They do not if each is a file of its own, with a stroke file of its own.
+    """
+    if len(jobs) < 2 or jobs[0].settings.n_classes:
+        return len(jobs) > 1
+    marked = {job.item.markers for job in jobs} - {None}
+    return 0 < len(marked) < len(jobs)
 
 
-def _sizes(requests: dict[Path, Request]) -> dict[Path, int]:
-    """Return each image's pixels, counting every three bands as a pixel."""
-    sizes = {}
-    for source, request in requests.items():
-        with suppress(ValueError, OSError):  # Its job will say what is wrong.
-            settings = request.settings
-            n_pixels, n_bands = count_values(source, settings.plane, settings.bands)
-            sizes[source] = n_pixels * max(3, n_bands) // 3
-    return sizes
+def _class_set(jobs: Sequence[Job], recipe: dict[str, Any]) -> str | None:
+    """Name the classes by all that decides them, unless they are an image's markers."""
+    if jobs and jobs[0].classes is not None:
+        return jobs[0].classes.fingerprint[:8]
+    if "n_classes" not in recipe and not _must_learn(jobs):
+        return None
+    teachers = [j.item for j in jobs if j.item.markers or "n_classes" in recipe]
+    stamps = sorted(
+        repr(
+            (
+                input_stamp(*i.files),
+                input_stamp(i.mask),
+                input_stamp(i.markers),
+                given(i.options),
+            )
+        )
+        for i in teachers
+    )
+    decisive = [recipe.get(key) for key in ("version", "n_classes", "class_field")]
+    return sha256(repr([stamps, decisive]).encode()).hexdigest()[:8]
+
+
+@contextmanager
+def _connect(address: str | None) -> Iterator[Executor | None]:
+    """Make a scheduler's cluster the current one, and yield a way to send it jobs."""
+    if address is None:
+        yield None
+        return
+    check_large_extra("--scheduler works through Dask")
+    from distributed import Client
+
+    with Client(address) as client:
+        yield client.get_executor(pure=False)

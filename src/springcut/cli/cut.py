@@ -1,14 +1,14 @@
 """`springcut cut`: new regions from a saved hierarchy, without solving again."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from springcut.cli import options
-from springcut.cli.names import DEFAULT_KINDS
 
-_WITHOUT_IMAGE = ("labels", "csv", "geojson")
-_WITH_IMAGE = ("labels", "overlay", "csv", "geojson", "sheet", "html")
+_WITHOUT_IMAGE = ("labels", "csv", "geojson", "gpkg")
+_WITH_IMAGE = ("labels", "overlay", "csv", "geojson", "gpkg", "sheet", "html")
 
 
 @click.command(short_help="Cut saved hierarchies again.")
@@ -23,7 +23,7 @@ _WITH_IMAGE = ("labels", "overlay", "csv", "geojson", "sheet", "html")
 @options.cut_options
 @click.option(
     "--image",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=options.EXISTING,
     help="The image itself, for the overlay, sheet, page and mean values.",
 )
 @options.reading_options
@@ -31,19 +31,16 @@ _WITH_IMAGE = ("labels", "overlay", "csv", "geojson", "sheet", "html")
     "--save",
     multiple=True,
     metavar="WHAT,...",
-    help="Any of labels, csv, geojson, and with --image overlay, sheet, html; or all. "
-    "Default: labels, and with --image overlay.",
+    help="Any of labels, csv, geojson, gpkg, and with --image overlay, sheet, html; or "
+    "all. Default: labels, and with --image overlay.",
 )
+@options.simplify_option
 def cut(
     hierarchies: tuple[Path, ...],
     output: Path,
-    n_segments: int | None,
-    level: float | None,
-    min_size: int,
     image: Path | None,
-    plane: int | None,
-    bands: tuple[int, ...] | None,
     save: tuple[str, ...],
+    **given: Any,
 ) -> None:
     """Cut each HIERARCHY, saved by `segment --save hierarchy`, at another height.
 
@@ -51,20 +48,28 @@ def cut(
     Example:
       springcut cut out/photo.hierarchy.npz -o coarse --segments 5 --image photo.jpg
     """
-    options.check_at_most_one(segments=n_segments, level=level)
-    if image is not None and len(hierarchies) > 1:
-        raise click.UsageError("--image goes with one hierarchy at a time")
-    if image is None and (plane or bands):
-        raise click.UsageError("--plane and --bands go with --image")
+    options.check_at_most_one(
+        segments=given["n_segments"], level=given["level"], mean_size=given["mean_size"]
+    )
     if image is None:
         advice = "; pictures need --image"
         kinds = options.kinds_to_save(save or ["labels"], _WITHOUT_IMAGE, advice)
+    elif len(hierarchies) == 1:
+        kinds = options.kinds_to_save(save or ["labels,overlay"], _WITH_IMAGE)
     else:
-        kinds = options.kinds_to_save(save or DEFAULT_KINDS, _WITH_IMAGE)
+        raise click.UsageError("--image goes with one hierarchy at a time")
 
     from springcut.cli.recut import Recut
-    from springcut.io.reading import read_image
+    from springcut.cli.settings import Settings
 
-    pixels = None if image is None else read_image(image, plane=plane, bands=bands)
-    recut = Recut(n_segments, level, min_size, kinds, pixels)
-    recut.run(hierarchies, output, spared=[image] if image else [])
+    reading = options.take_reading(given)
+    if image is None and reading != type(reading)():
+        raise click.UsageError("--bands, --plane and the like go with --image")
+    Recut(
+        output=output,
+        settings=Settings(**given),
+        save=kinds,
+        possible=_WITH_IMAGE if image else _WITHOUT_IMAGE,
+        image=image,
+        reading=reading,
+    ).run(hierarchies)

@@ -18,13 +18,17 @@ import click
 def demo(output: Path) -> None:
     """Segment scikit-image's public-domain samples and a mosaic of textures."""
     from springcut.cli.batch import Batch
-    from springcut.cli.job import Settings
+    from springcut.cli.items import Inputs
     from springcut.cli.samples import write_samples
-    from springcut.methods import as_method
+    from springcut.cli.settings import Settings
 
     samples = write_samples(output / "samples")
-    settings = Settings(method=as_method("auto"), save=("labels", "overlay", "html"))
-    Batch(inputs=samples, output=output, settings=settings).run()
+    Batch(
+        inputs=Inputs(paths=samples),
+        output=output,
+        settings=Settings(),
+        save=("labels", "overlay", "html"),
+    ).run()
     page = (output / f"{samples[0].stem}.html").resolve()
     click.echo(f"Open {page.as_uri()} and move the slider.")
     click.echo("Then try your own: springcut segment photo.jpg -o out")

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import click
 
 from springcut.cli.options import threads_option
 
+_N_THRESHOLDS = 99
 _MEASURES = {
     "f": "Boundary F",
     "precision": "Boundary precision",
@@ -33,6 +35,14 @@ def _parse_ignore(text: str) -> int | str:
 @click.argument("predictions", type=click.Path(path_type=Path))
 @click.argument("truth", type=click.Path(path_type=Path))
 @click.option(
+    "--as",
+    "scored_as",
+    type=click.Choice(["regions", "objects", "classes"]),
+    default="regions",
+    show_default=True,
+    help="Regions as the BSDS500 benchmark does, objects by F1, or classes by IoU.",
+)
+@click.option(
     "--kind",
     type=click.Choice(["hierarchy", "labels", "boundaries"]),
     help="Which of segment's files to score (default: the first of these found), "
@@ -41,7 +51,7 @@ def _parse_ignore(text: str) -> int | str:
 @click.option(
     "--thresholds",
     type=_parse_thresholds,
-    default="99",
+    default=str(_N_THRESHOLDS),
     show_default=True,
     metavar="N|T,T...",
     help="How many thresholds, evenly spaced between 0 and 1, or which.",
@@ -63,6 +73,7 @@ def _parse_ignore(text: str) -> int | str:
 def evaluate(
     predictions: Path,
     truth: Path,
+    scored_as: str,
     kind: str | None,
     thresholds: int | list[float],
     ignore: int | str | None,
@@ -71,12 +82,18 @@ def evaluate(
     plot: Path | None,
     threads: int | None,
 ) -> None:
-    """Score segmentations as the BSDS500 benchmark does.
+    """Score regions, objects or classes against the truth.
 
     PREDICTIONS is a folder written by `springcut segment`, or holds label images,
     soft boundary maps, or .mat files with ucm2 or segs. TRUTH holds label images or
     BSDS .mat files. Each is one file, or a folder whose files are paired by name.
     """
+    if scored_as != "regions":
+        if kind or per_image or plot or thresholds != _N_THRESHOLDS:
+            raise click.UsageError(f"--as {scored_as} takes only --ignore and --json")
+        _print_pooled(scored_as, predictions, truth, ignore, as_json)
+        return
+
     from rich.console import Console
     from rich.progress import Progress
 
@@ -103,6 +120,38 @@ def evaluate(
         click.echo(json.dumps(evaluation.as_dict(), allow_nan=False))
     else:
         _print_report(evaluation.as_dict(), per_image)
+
+
+def _print_pooled(
+    scored_as: str, predictions: Path, truth: Path, ignore: Any, as_json: bool
+) -> None:
+    from springcut.evaluate import score_class_files, score_object_files
+
+    score = score_object_files if scored_as == "objects" else score_class_files
+    found = asdict(score(predictions, truth, ignore=ignore))
+    if as_json:
+        click.echo(json.dumps(found, allow_nan=False))
+    elif scored_as == "objects":
+        counts = "Images: {n_images}. Objects: {n_predicted} found, {n_true} true.\n"
+        click.echo(counts.format(**found))
+        keys = "precision", "recall", "f1"
+        rows = [[f"{iou:g}", *(found[k][iou] for k in keys)] for iou in found["f1"]]
+        rows.append(["Mean", None, None, found["mean_f1"]])
+        _print_table(["IoU above", "Precision", "Recall", "F1"], rows)
+    else:
+        click.echo(f"Images: {found['n_images']}. Paired: with the ids matched best.\n")
+        rows = [
+            [
+                f"IoU of class {n}",
+                iou,
+                found["paired_iou"][n],
+                str(found["pairing"].get(n, "")),
+            ]
+            for n, iou in found["iou"].items()
+        ]
+        for key in "mean_iou", "accuracy":
+            rows.append([_MEASURES[key], found[key], found[f"paired_{key}"]])
+        _print_table(["Measure", "Ids as they are", "Paired", "Paired with"], rows)
 
 
 def _check_plot(plot: Path, *inputs: Path) -> None:

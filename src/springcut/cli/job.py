@@ -1,91 +1,251 @@
-"""The work on one file, as plain functions of a request that can be sent anywhere."""
+"""The work on one image, volume or tiled scene, in a form that can be sent anywhere."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib.util import find_spec
+from math import prod
 from pathlib import Path
+from typing import Any
 
-from springcut.api import Analysis, analyse
+import numpy as np
+
+import springcut
+from springcut import io, large
+from springcut.api import Analysis
 from springcut.classes.clustering import Appearance, Classes
+from springcut.cli.items import Item
+from springcut.cli.names import CLASS_KINDS, barred_kinds, resolve_kinds
+from springcut.cli.runner import Runner, Value
 from springcut.cli.saving import Outcome, Result
-from springcut.core.arrays import Ints
-from springcut.core.image import Image
-from springcut.io.markers import read_markers
-from springcut.io.masks import read_mask
-from springcut.io.reading import read_image
-from springcut.methods import Method
+from springcut.cli.settings import Settings
+from springcut.core.blocks import Progress, quietly
+from springcut.core.image import MAX_PIXELS, MAX_SAMPLES, as_image
+from springcut.io.paths import INSTALL_LARGE
+from springcut.io.sizes import pixels_across, pixels_in
+from springcut.methods import Auto
+from springcut.methods.learned import LearnedMethod
+from springcut.methods.superpixels import ForSuperpixels
+
+_NOTICEABLE_REDUCTION = 1.5  # Below this, the finest regions are much the same.
+_TRY_OBJECTS = "--method particles (objects on a ground) or grains (cells that fill it)"
+_WHEN_REDUCED = (
+    "The default reduces a large image to find its main regions. For small ones try "
+    f"--set detail=1, or {_TRY_OBJECTS}."
+)
+_WHEN_ALONE = (
+    "Only one region: the image looks like one texture. Try --segments N, --classes K, "
+    f"or {_TRY_OBJECTS}."
+)
+_WHEN_EMPTY = "No objects were found. If there are some, try --diameter, or --markers."
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """What the command line asks of every image."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Job:
+    """One image to segment. Its results go into `scratch`, as `name` and a suffix.
 
-    method: Method
-    save: tuple[str, ...]
-    n_segments: int | None = None
-    level: float | None = None
-    min_size: int = 1
-    n_classes: int | None = None
-    plane: int | None = None
-    bands: tuple[int, ...] | None = None
-    tiled: bool = False
-    zarr: bool = False
+    An image in memory and one in tiles take the same steps; only the opening differs.
+    """
 
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """One image to segment. Its results are named `name` and a suffix."""
-
-    source: Path
-    name: str
+    item: Item
     settings: Settings
-    mask: Path | None = None
-    markers: Path | None = None
-    in_tiles: bool = False
-    classes: Classes | None = None  # What `fit_classes` found in the whole batch.
+    name: str = ""
+    kinds: tuple[str, ...] = ()
+    scratch: Path = Path()
+    marker_names: Mapping[int, str] = field(default_factory=dict)
+    classes: Classes | None = None  # Those that the whole batch shares.
+    command: tuple[str, ...] = ()  # For the page to show.
+    progress: Progress = quietly
+
+    def __str__(self) -> str:
+        return str(self.item)
+
+    @property
+    def path(self) -> Path:
+        """The path that messages name."""
+        return self.item.path
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the image is past the limits for working in memory."""
+        n_pixels = prod(self.item.shape)
+        return n_pixels > MAX_PIXELS or n_pixels * self.item.n_bands > MAX_SAMPLES
+
+    @property
+    def in_tiles(self) -> bool:
+        """Whether the image is worked on by Dask, a tile at a time."""
+        return self.is_large or self.settings.tiled
+
+    def checked(self, *, has_classes: bool) -> "Job":
+        """Refuse what cannot be done with this image, and spell out "all"."""
+        if self.in_tiles:
+            why = "too large to hold in memory, so " * self.is_large
+            check_large_extra(why := f"it is {why}to go in tiles")
+            if not isinstance(self.settings.method, LearnedMethod):
+                raise ValueError(f"{why}, where the papers' --method cannot be used")
+        n_axes = len(self.item.shape)
+        barred = barred_kinds(n_axes, in_tiles=self.in_tiles, has_classes=has_classes)
+        return replace(self, kinds=resolve_kinds(self.kinds, barred))
+
+    def save(self) -> Outcome:
+        """Segment the image and write its results."""
+        image = self._open()
+        analysis, markers = self._analyse(image), self._markers(image)
+        classes, kinds = self._classes(analysis, markers), set(self.kinds)
+        labels = self._label(analysis, image.metadata, markers, classes)
+        result = Result(
+            title=self.path.name,
+            labels=labels,
+            image=image,
+            metadata=image.metadata,
+            n_valid=analysis.n_valid if self.in_tiles else image.valid.sum(),
+            class_names=self._class_names(markers, classes),
+            hierarchy=analysis.hierarchy if kinds & {"hierarchy", "html"} else None,
+            boundaries=analysis.boundaries if "boundaries" in kinds else None,
+            probabilities=analysis.probabilities(classes)
+            if kinds & CLASS_KINDS
+            else None,
+            settings=self.settings,
+            command=self.command,
+            progress=self.progress,
+        )
+        is_cut = result.class_names is None and not self.settings.superpixels
+        detail = analysis.detail if is_cut else None
+        del analysis  # It holds the largest arrays.
+        outcome = result.save(self.kinds, self.scratch, self.name)
+        return self._with_remarks(outcome, image.metadata, detail)
+
+    def appearance(self) -> Appearance:
+        """Return the small summary from which classes are fitted without strokes."""
+        return self._analyse(self._open()).appearance()
+
+    def example(self) -> tuple[Any, Any]:
+        """Return the image and its markers, to learn classes from."""
+        image = self._open()
+        return image, self._markers(image)
+
+    def _open(self) -> Any:
+        raster, mask = (
+            io.open_raster(self.item.source, self.item.options),
+            self.item.mask,
+        )
+        if not self.in_tiles:
+            image = raster.image()
+            return as_image(image, mask=io.read_mask(mask, image)) if mask else image
+        source = large.open_image(raster, **self._tiling)
+        if mask:
+            source = source.masked(large.open_mask(mask, source, **self._tiling))
+        return source
+
+    def _markers(self, image: Any) -> Any:
+        if self.item.markers is None:
+            return None
+        naming = {"field": self.settings.class_field, "names": self.marker_names}
+        if self.in_tiles:
+            return large.open_markers(
+                self.item.markers, image, **naming, **self._tiling
+            )
+        return io.read_markers(self.item.markers, image, **naming)
+
+    @property
+    def _tiling(self) -> dict[str, Any]:
+        return {"scratch": self.scratch, "progress": self.progress}
+
+    def _analyse(self, image: Any) -> Any:
+        method: Any = self.settings.method
+        if diameter := self.settings.diameter:
+            across = pixels_across(diameter, image.metadata, self.item.shape)
+            method = replace(method, diameter=across)
+        if self.settings.superpixels and isinstance(method, Auto):
+            wanted = self._superpixels(image.metadata)
+            method = ForSuperpixels(**wanted, detail=method.detail)
+        if self.in_tiles:
+            return large.TiledAnalysis(image, method, progress=self.progress)
+        return Analysis(image, method)
+
+    def _superpixels(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
+        if isinstance(asked := self.settings.superpixels, str):
+            return {"size": pixels_in(asked, metadata, self.item.shape)}
+        return {"n_segments": asked}
+
+    def _classes(self, analysis: Any, markers: Any) -> Classes | None:
+        """Return the batch's classes, or else the image's own where they are needed."""
+        if self.classes is not None:
+            return self.classes
+        if n_classes := self.settings.n_classes:
+            return springcut.fit_classes([analysis.appearance()], n_classes)
+        is_needed = markers is not None and CLASS_KINDS & {*self.kinds}
+        return analysis.train(markers) if is_needed else None
+
+    def _label(
+        self, analysis: Any, metadata: Any, markers: Any, classes: Classes | None
+    ) -> Any:
+        cut = self.settings.cut(metadata, self.item.shape)
+        if self.settings.superpixels:
+            return analysis.superpixels(**self._superpixels(metadata))
+        if markers is not None and self.classes is None:
+            return analysis.segment(markers=markers, **cut)
+        if classes is None:
+            return analysis.segment(**cut)
+        labels = analysis.segment(classes=classes, **cut)
+        if markers is None or self.in_tiles:
+            return labels
+        return np.where((markers > 0) & (labels > 0), markers, labels)
+
+    def _class_names(self, markers: Any, classes: Classes | None) -> Any:
+        if classes is None and markers is None:
+            return None
+        known = (
+            dict.fromkeys(map(int, classes.ids), "") | getattr(classes, "names", {})
+            if classes
+            else {}
+        )
+        return known | {**self.marker_names, **(self.settings.names or {})}
+
+    def _with_remarks(
+        self, outcome: Outcome, metadata: Mapping[str, Any], detail: float | None
+    ) -> Outcome:
+        """Add what was decided for the user, and what to try if it does not suit."""
+        settings, notes = self.settings, []
+        if rows := metadata.get("caption_bar"):
+            advice = "--keep-caption keeps a caption bar, and --crop takes any window."
+            notes.append((f"masked a caption bar of {rows} rows", advice))
+        if others := metadata.get("other_images"):
+            advice = "--series N takes another of a file's images."
+            notes.append((f"passed over {others} smaller in the file", advice))
+        if detail and settings.method == Auto() and detail >= _NOTICEABLE_REDUCTION:
+            notes.append((f"reduced {detail:.2g} times", _WHEN_REDUCED))
+        if detail and settings.n_segments is None and settings.level is None:
+            is_auto, count = isinstance(settings.method, Auto), outcome.found["regions"]
+            notes += [("", _WHEN_ALONE)] * (is_auto and count == 1)
+            notes += [("", _WHEN_EMPTY)] * (count == 0)
+        return outcome._replace(notes=notes)
 
 
-def segment_file(request: Request, folder: Path) -> Outcome:
-    """Segment one image and write its results into `folder`."""
-    settings = request.settings
-    image = _read(request)
-    markers = _read_markers(request, image)
-    analysis = _analyse(request, image)
-    labels = analysis.segment(
-        n_segments=settings.n_segments,
-        level=settings.level,
-        min_size=settings.min_size,
-        n_classes=settings.n_classes if request.classes is None else None,
-        markers=markers,
-        classes=request.classes,
-    )
-    result = Result(
-        title=request.source.name,
-        labels=labels,
-        are_classes=markers is not None or settings.n_classes is not None,
-        hierarchy=analysis.hierarchy,
-        metadata=image.metadata,
-        image=analysis.image,
-        boundaries=analysis.boundaries if "boundaries" in settings.save else None,
-    )
-    del analysis  # The scene is the largest thing in memory.
-    return result.save(settings.save, folder, request.name)
+def run_jobs(
+    title: str,
+    work: Callable[[Job], Value],
+    jobs: Sequence[Job],
+    runner: Runner,
+    cluster: Executor | None,
+) -> Iterator[tuple[Job, Value]]:
+    """Run the images that fit in memory, then one by one those that go in tiles."""
+
+    def sent(job: Job) -> Job:
+        return replace(job, item=job.item.from_anywhere()) if cluster else job
+
+    def in_stages(job: Job) -> Value:
+        with runner.stages(job.name or job.path.name) as progress:
+            return work(replace(job, progress=progress))
+
+    whole = {job: partial(work, sent(job)) for job in jobs if not job.in_tiles}
+    yield from runner.run(title, whole, lambda job: job.item.size, cluster)
+    tiled = {job: partial(in_stages, sent(job)) for job in jobs if job.in_tiles}
+    yield from runner.run(f"{title} in tiles", tiled, lambda job: MAX_PIXELS)
 
 
-def describe_file(request: Request) -> Appearance:
-    """Return the small summary of one image from which shared classes are fitted."""
-    return _analyse(request, _read(request)).appearance()
-
-
-def _read(request: Request) -> Image:
-    settings = request.settings
-    return read_image(request.source, plane=settings.plane, bands=settings.bands)
-
-
-def _read_markers(request: Request, image: Image) -> Ints | None:
-    if request.markers is None:
-        return None
-    return read_markers(request.markers, image)
-
-
-def _analyse(request: Request, image: Image) -> Analysis:
-    mask = None if request.mask is None else read_mask(request.mask, image.valid.shape)
-    return analyse(image, method=request.settings.method, mask=mask)
+def check_large_extra(reason: str) -> None:
+    """Say how to get Dask and Zarr, if they are missing."""
+    if not all(map(find_spec, ("dask", "distributed", "zarr"))):
+        raise ValueError(f"{reason}: {INSTALL_LARGE}")

@@ -1,29 +1,61 @@
-"""What results are called, so that no two inputs ever share a name."""
+"""The kinds of result, and what their files are called."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, count
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from unicodedata import normalize
 
+# A kind's first suffix is its usual one; PNG holds no volume or tiled scene.
 SUFFIXES = {
-    "labels": ".labels.png",
-    "overlay": ".overlay.png",
-    "boundaries": ".boundaries.png",
-    "hierarchy": ".hierarchy.npz",
-    "csv": ".regions.csv",
-    "geojson": ".regions.geojson",
-    "sheet": ".sheet.png",
-    "html": ".html",
+    "labels": (".labels.png", ".labels.tif", ".labels.zarr"),
+    "overlay": (".overlay.png",),
+    "boundaries": (".boundaries.png", ".boundaries.tif"),
+    "hierarchy": (".hierarchy.npz",),
+    "csv": (".regions.csv",),
+    "geojson": (".regions.geojson",),
+    "gpkg": (".regions.gpkg",),
+    "sheet": (".sheet.png",),
+    "html": (".html",),
+    "probabilities": (".probabilities.tif",),
+    "uncertainty": (".uncertainty.png", ".uncertainty.tif"),
 }
-TILED_SUFFIXES = ".labels.tif", ".labels.zarr"
-ALL_SUFFIXES = (*SUFFIXES.values(), *TILED_SUFFIXES)
-DEFAULT_KINDS = ("labels", "overlay")
+KIND_OF_SUFFIX = {each: kind for kind, some in SUFFIXES.items() for each in some}
+CLASS_KINDS = {"probabilities", "uncertainty"}
+HISTOGRAM = "size-histogram"
+
+
+def split_result(file: str) -> tuple[str, str | None]:
+    """Return a file's name without its suffix, and the kind of result that it names."""
+    for suffix, kind in KIND_OF_SUFFIX.items():
+        if file.endswith(suffix):
+            return file.removesuffix(suffix), kind
+    return file, None
 
 
 def is_result(path: Path) -> bool:
     """Whether a file is named as this command names what it writes."""
-    return path.name.endswith(ALL_SUFFIXES)
+    return bool(split_result(path.name)[1]) or path.name.startswith(HISTOGRAM)
+
+
+def resolve_kinds(asked: Collection[str], barred: Mapping[str, str]) -> tuple[str, ...]:
+    """Spell out "all", and refuse a kind that is barred, with the reason given.
+
+    A GeoPackage needs an extra, so it is saved only when asked for by name.
+    """
+    for kind in filter(barred.get, asked):
+        raise ValueError(f"--save {kind} cannot be used: {barred[kind]}")
+    every = {*SUFFIXES} - {*barred, "gpkg"} if "all" in asked else set()
+    return tuple(kind for kind in SUFFIXES if kind in {*asked, *every})
+
+
+def barred_kinds(n_axes: int, *, in_tiles: bool, has_classes: bool) -> dict[str, str]:
+    """Return the kinds of result that an image cannot have, each with the reason."""
+    barred = {} if has_classes else dict.fromkeys(CLASS_KINDS, "it has no classes")
+    if in_tiles:
+        barred |= dict.fromkeys(("sheet", "html"), "it goes in tiles; try --crop")
+    if n_axes > 2:
+        flat = "geojson", "gpkg", "sheet", "html"
+        barred |= dict.fromkeys(flat, "it is a volume; --plane takes single planes")
+    return barred
 
 
 def folded(name: str) -> str:
@@ -31,46 +63,30 @@ def folded(name: str) -> str:
     return normalize("NFC", name).casefold()
 
 
-def result_names(
-    sources: Sequence[Path],
-    folder: Path,
-    inputs: Sequence[Path],
-    is_free: Callable[[str, Path], bool] = lambda name, source: True,
-) -> list[str]:
-    """Give each source the shortest free name that fits no other source.
+def candidates(path: Path, part: Mapping[str, object]) -> list[str]:
+    """Return the names that an image's results could take, the plainest first.
 
-    The name is the stem; then with its suffix; then with its folders before it.
-    None of its files in `folder` would replace one of the `inputs`.
+    To the stem are added the part of the file, then its suffix, then its folders.
     """
-    folder = folder.resolve()
-    reserved = {
-        folded(path.name).removesuffix(suffix)
-        for path in map(Path.resolve, inputs)
-        for suffix in ALL_SUFFIXES
-        if path.parent == folder and folded(path.name).endswith(suffix)
-    }
-    wanted = Counter(
-        name for source in sources for name in set(map(folded, _candidates(source)))
-    )
-    chosen: dict[str, str] = {}
-    for source in sources:
-        numbered = (f"{source.stem}-{number}" for number in count(2))
-        name = next(
-            name
-            for name in chain(_candidates(source), numbered)
-            if wanted[folded(name)] <= 1
-            and folded(name) not in chosen
-            and folded(name) not in reserved
-            and is_free(name, source)
-        )
-        chosen[folded(name)] = name
-    return list(chosen.values())
+    return list(dict.fromkeys(_candidates(path, part)))
 
 
-def _candidates(source: Path) -> Iterator[str]:
-    folders = source.parent.resolve().parts[1:]
-    stem = source.name.removesuffix(SUFFIXES["hierarchy"])
-    names = (source.stem, source.name) if stem == source.name else (stem,)
+def _candidates(path: Path, part: Mapping[str, object]) -> Iterator[str]:
+    path = path.resolve() if path.name in ("", "..") else path
+    folders = path.parent.resolve().parts[1:]
+    stem, kind = split_result(path.name)
+    tail = "".join(f"_{axis}{number}" for axis, number in part.items())
     for depth in range(len(folders) + 1):
-        for name in names:
-            yield "_".join([*folders[len(folders) - depth :], name])
+        for name in [stem] if kind == "hierarchy" else [path.stem, path.name]:
+            name = "_".join([*folders[len(folders) - depth :], name])
+            yield from (name, name + tail)
+
+
+def next_door(output: Path) -> Path:
+    """Return a folder for further cuts, so that they replace none of these results."""
+    return output.parent / f"{output.resolve().name}-cut"
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    """Return a number with its noun."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

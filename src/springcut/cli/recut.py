@@ -1,51 +1,114 @@
 """From saved hierarchies to a folder of results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 from pathlib import Path
+from typing import Any
 
-from springcut.cli.names import result_names
+from springcut import io, large
+from springcut.cli.folder import OutputFolder, solving_part
+from springcut.cli.manifest import Entry, Manifest, stamp
+from springcut.cli.names import (
+    SUFFIXES,
+    barred_kinds,
+    candidates,
+    folded,
+    next_door,
+    resolve_kinds,
+    split_result,
+)
+from springcut.cli.publishing import open_folder, publish
+from springcut.cli.runner import open_runner
 from springcut.cli.saving import Outcome, Result
-from springcut.cli.workshop import open_workshop
-from springcut.core.image import Image
-from springcut.io.hierarchy import read_hierarchy, read_hierarchy_metadata
+from springcut.cli.settings import Settings, as_words, given, recipe_of
+from springcut.regions.hierarchy import ChunkedHierarchy
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recut:
     """Where to cut, and what to save."""
 
-    n_segments: int | None
-    level: float | None
-    min_size: int
+    output: Path
+    settings: Settings
     save: tuple[str, ...]
-    image: Image | None
+    possible: tuple[str, ...]
+    image: Path | None
+    reading: io.ReadOptions
 
-    def run(self, files: Sequence[Path], output: Path, spared: Sequence[Path]) -> None:
-        """Cut every file, overwriting none of `spared`."""
-        sources = list(dict.fromkeys(files))
-        names = result_names(sources, output, spared)
-        with open_workshop(output, None) as shop:
-            jobs = {
-                source: partial(self._cut, source, shop.drafts, name)
-                for source, name in zip(sources, names, strict=True)
-            }
-            for source, outcome in shop.run("Cutting", jobs, {}):
-                shop.publish(source, outcome)
+    def run(self, files: Sequence[Path]) -> None:
+        """Cut every file. Its results replace only those of the image that it is of."""
+        self.settings.check_saving(self.save)
+        # Those in the output folder come first, and so keep their names.
+        here = self.output.resolve()
+        files = sorted(dict.fromkeys(files), key=lambda f: f.parent.resolve() != here)
+        manifests = {path: Manifest(path) for path in {file.parent for file in files}}
+        with open_runner(None) as runner, open_folder(self.output, runner) as folder:
+            planned = [
+                (
+                    self._planned(file, manifests[file.parent], folder),
+                    candidates(file, {}),
+                )
+                for file in files
+            ]
+            spared = [self.image] if self.image else []
+            entries = dict(
+                zip(files, folder.claim(planned, self.possible, spared), strict=True)
+            )
+            jobs = {f: partial(self._cut, f, entries[f], folder.drafts) for f in files}
+            for file, outcome in runner.run("Cutting", jobs):
+                publish(file, entries[file], outcome, folder, runner)
 
-    def _cut(self, source: Path, folder: Path, name: str) -> Outcome:
-        tree = read_hierarchy(source)
-        if self.image is not None and self.image.valid.shape != tree.leaves.shape:
-            raise ValueError("it was made from an image of another size than --image")
-        labels = tree.cut(
-            n_segments=self.n_segments, level=self.level, min_size=self.min_size
+    def _planned(self, file: Path, beside: Manifest, folder: OutputFolder) -> Entry:
+        """Return an entry for the image that the file came from, or else for itself."""
+        origin = beside.entries.get(folded(split_result(file.name)[0]), Entry())
+        if file.name not in origin.files or not beside.is_ours(file.name):
+            origin = Entry(source=file.name, stamp=stamp(file))
+
+        def moved(source: str) -> str:
+            return folder.manifest.relative(beside.folder / source)
+
+        source, cutting = origin.source, recipe_of(self.settings)
+        del cutting["method"]
+        return replace(
+            origin,
+            source=moved(source)
+            if isinstance(source, str)
+            else sorted(map(moved, source)),
+            recipe=solving_part(origin.recipe)
+            | cutting
+            | {"cut": stamp(file, self.image)},
         )
+
+    def _cut(self, file: Path, entry: Entry, drafts: Path) -> Outcome:
+        tree, metadata = io.read_hierarchy(file), io.read_hierarchy_metadata(file)
+        shape, in_tiles = tree.leaves.shape, isinstance(tree, ChunkedHierarchy)
+        barred = barred_kinds(len(shape), in_tiles=in_tiles, has_classes=False)
+        barred |= dict.fromkeys({*SUFFIXES} - {*self.possible}, "it needs the solve")
+        kinds = resolve_kinds(self.save, barred)
+        image: Any = None
+        if self.image is not None:
+            raster = io.open_raster(self.image, self.reading)
+            image = (
+                large.open_image(raster, scratch=drafts) if in_tiles else raster.image()
+            )
+            if (image if in_tiles else image.valid).shape != shape:
+                raise ValueError(
+                    "it was made from an image of another size than --image"
+                )
+            image = replace(image, metadata={**image.metadata, **metadata})
+        words = [file, *as_words({"image": self.image} | given(self.reading))]
         result = Result(
-            title=name,
-            labels=labels,
+            title=entry.name,
+            labels=tree.cut(**self.settings.cut(metadata, shape)),
             hierarchy=tree,
-            metadata=read_hierarchy_metadata(source),
-            image=self.image,
+            metadata=metadata,
+            image=image,
+            n_valid=entry.n_valid or prod(shape),
+            settings=self.settings,
+            command=tuple(
+                map(str, ["springcut", "cut", *words, "-o", next_door(self.output)])
+            ),
         )
-        return result.save(self.save, folder, name)
+        return result.save(kinds, drafts, entry.name)

@@ -1,87 +1,202 @@
 """Writing the kinds of result that `--save` names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from springcut import io
+import numpy as np
+
+from springcut import io, large
 from springcut.cli.names import SUFFIXES
-from springcut.core.arrays import Floats, Ints
-from springcut.core.image import Image
-from springcut.regions.hierarchy import Hierarchy
+from springcut.cli.settings import Settings
+from springcut.core.blocks import Progress, quietly
+from springcut.core.caching import cached_property
+from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.labels import connected_regions
+from springcut.regions.measurements import Table
+from springcut.regions.pieces import connected_pieces
 
 
 class Outcome(NamedTuple):
-    """What a finished job reports: its files, and what it found.
+    """What a finished job reports.
 
-    `class_areas` has the pixels of each class id, and is empty for plain regions.
+    `found` holds fields of the manifest's `Entry`. Each note is a remark for the
+    image's own line, and advice to give once for the whole run.
     """
 
     files: list[str]
-    n_regions: int
-    class_areas: dict[int, int]
+    found: dict[str, Any]
+    notes: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
-    """One segmentation, with all that its files are made from."""
+    """One segmentation, in memory or in chunks, with all that its files are made from.
+
+    `class_names` is None unless the labels are classes; then it has a name, perhaps
+    empty, for each id that is known.
+    """
 
     title: str
-    labels: Ints
-    hierarchy: Hierarchy
+    labels: Any
     metadata: Mapping[str, Any]
-    are_classes: bool = False
-    image: Image | None = None
-    boundaries: Floats | None = None
-
-    @cached_property
-    def regions(self) -> Ints:
-        """The labels, or the connected pieces of each class."""
-        return connected_regions(self.labels) if self.are_classes else self.labels
+    settings: Settings
+    n_valid: int
+    image: Any = None
+    class_names: Mapping[int, str] | None = None
+    hierarchy: Any = None
+    boundaries: Any = None
+    probabilities: Any = None
+    command: Sequence[str] = ()
+    progress: Progress = quietly
 
     def save(self, kinds: Sequence[str], folder: Path, name: str) -> Outcome:
         """Write each kind of result into the folder."""
-        paths = {kind: folder / (name + SUFFIXES[kind]) for kind in kinds}
-        if "labels" in paths:
-            suffix = io.label_suffix(self.labels, self.metadata)
-            paths["labels"] = paths["labels"].with_suffix(suffix)
-        for kind, path in paths.items():
-            self._write(kind, path)
-        files = [path.name for path in paths.values()]
-        return Outcome(files, int(self.regions.max()), self._class_areas())
+        files = [name + self._suffix(kind) for kind in kinds]
+        for kind, file in zip(kinds, files, strict=True):
+            self._write(kind, folder / file)
+        regions = self._regions
+        found = {
+            "n_axes": len(regions.shape),
+            "n_valid": int(self.n_valid),
+            "regions": regions.highest if self._is_chunked else int(regions.max()),
+            "classes": [[number, area] for number, area in self._class_areas.items()],
+            "class_names": {str(n): name for n, name in self._names.items()},
+            "summary": self._summary() if "csv" in kinds else [],
+        }
+        return Outcome(files, found)
 
     def _write(self, kind: str, path: Path) -> None:
-        classes = self.labels if self.are_classes else None
-        match kind, self.image:
-            case "labels", _:
-                io.write_labels(path, self.labels, self.metadata)
-            case "hierarchy", _:
-                io.write_hierarchy(path, self.hierarchy, self.metadata)
-            case "boundaries", _ if self.boundaries is not None:
-                io.write_boundaries(path, self.boundaries)
-            case "csv" | "geojson", image:
-                write = io.write_regions if kind == "csv" else io.write_geojson
-                write(
-                    path, self.regions, image, classes=classes, metadata=self.metadata
+        labels, image, metadata = self.labels, self.image, self.metadata
+        match kind:
+            case "labels":
+                names = None if self.class_names is None else self._names
+                self._twin("write_labels")(path, labels, metadata, class_names=names)
+            case "overlay":
+                self._twin("write_overlay")(path, labels, image)
+            case "boundaries":
+                self._write_map(path, self.boundaries, kind)
+            case "hierarchy":
+                io.write_hierarchy(path, self.hierarchy, metadata)
+            case "csv":
+                io.write_table(path, self._table)
+            case "geojson" | "gpkg":
+                simplify = self.settings.simplify
+                io.write_polygons(
+                    path, self._regions, self._table, metadata, simplify=simplify
                 )
-            case "overlay", Image() as image:
-                io.write_overlay(path, self.labels, image)
-            case "sheet", Image() as image:
-                io.write_sheet(path, self.labels, image)
-            case "html", Image() as image:
-                start = None if self.are_classes else int(self.labels.max())
-                tree, title = self.hierarchy, self.title
-                io.write_html(path, tree, image, n_segments=start, title=title)
-            case _:
-                raise ValueError(f"{kind} cannot be saved without the image")
+            case "sheet":
+                io.write_sheet(path, labels, image)
+            case "html":
+                self._write_page(path)
+            case "probabilities":
+                named = sorted((self.class_names or {}).items())
+                names = [name or f"class {number}" for number, name in named]
+                self._write_bands(path, self.probabilities, names)
+            case "uncertainty":
+                from springcut.classes.labelling import uncertainty
 
-    def _class_areas(self) -> dict[int, int]:
-        if not self.are_classes:
-            return {}
-        table = io.region_table(self.labels)
-        return dict(
-            zip(table["label"].tolist(), table["area_px"].tolist(), strict=True)
+                self._write_map(path, uncertainty(self.probabilities), kind)
+
+    def _twin(self, name: str) -> Callable[..., Any]:
+        """Return a function of `springcut.io` or, for chunks, its twin in `large`."""
+        if self._is_chunked:
+            return partial(getattr(large, name), progress=self.progress)
+        return getattr(io, name)
+
+    def _suffix(self, kind: str) -> str:
+        is_picture = not self._is_chunked and self.labels.ndim == 2
+        if kind != "labels":
+            return SUFFIXES[kind][0 if is_picture else -1]
+        if self.settings.zarr:
+            return ".labels.zarr"
+        usual = io.label_suffix(self.labels, self.metadata) if is_picture else ".tif"
+        return f".labels{usual}"
+
+    def _write_map(self, path: Path, values: Any, name: str) -> None:
+        """Save values in [0, 1] as a grey picture, or as a TIFF of any size."""
+        if path.suffix == ".png":
+            io.write_boundaries(path, values)
+        else:
+            self._write_bands(path, values[..., None], [name])
+
+    def _write_bands(self, path: Path, values: Any, names: list[str]) -> None:
+        io.write_bands(path, values, self.metadata, names=names, progress=self.progress)
+
+    def _write_page(self, path: Path) -> None:
+        cut = self.settings.cut(self.metadata, self.labels.shape)
+        if cut.pop("mean_size", None):
+            cut["n_segments"] = int(self.labels.max()) or None
+        io.write_html(
+            path,
+            self.hierarchy,
+            self.image,
+            **cut,
+            labels=self._regions,
+            classes=self._classes,
+            names=self._names,
+            title=self.title,
+            command=self.command,
         )
+
+    def _summary(self) -> list[dict[str, Any]]:
+        """Return the figures of all the objects, or of each class's."""
+        if self._classes is None:
+            return [io.summarise_objects(self._table, self.n_valid)]
+        rows = []
+        for number in self._class_areas:
+            chosen = self._table["class"] == number
+            part = {name: column[chosen] for name, column in self._table.items()}
+            name = {"class_name": self._names.get(number, "")} if self._names else {}
+            rows.append(
+                {"class": number, **name} | io.summarise_objects(part, self.n_valid)
+            )
+        return rows
+
+    @property
+    def _is_chunked(self) -> bool:
+        return isinstance(self.labels, ChunkedLabels)
+
+    @property
+    def _classes(self) -> Any:
+        return None if self.class_names is None else self.labels
+
+    @property
+    def _names(self) -> dict[int, str]:
+        return {n: name for n, name in (self.class_names or {}).items() if name}
+
+    @cached_property
+    def _regions(self) -> Any:
+        """The labels, or the connected pieces of each class."""
+        if self._classes is None:
+            return self.labels
+        if self._is_chunked:
+            return connected_pieces(self.labels.read, self.labels.grid)[0]
+        return connected_regions(self.labels)
+
+    @cached_property
+    def _class_areas(self) -> dict[int, int]:
+        """The pixels of each class, those that are known but absent included."""
+        if self.class_names is None:
+            return {}
+        if self._is_chunked:
+            found = dict(enumerate(self.labels.areas().tolist()))
+        else:
+            ids, counts = np.unique(self.labels, return_counts=True)
+            found = dict(zip(ids.tolist(), counts.tolist(), strict=True))
+        present = {number for number, area in found.items() if number and area}
+        return {n: found.get(n, 0) for n in sorted(present | {*self.class_names})}
+
+    @cached_property
+    def _table(self) -> Table:
+        bare = {"metadata": self.metadata} if self.image is None else {}
+        table = self._twin("region_table")(
+            self._regions, self.image, classes=self._classes, **bare
+        )
+        if not self._names:
+            return table
+        names = [self._names.get(number, "") for number in table["class"].tolist()]
+        first = {key: table[key] for key in ("label", "class")}
+        return first | {"class_name": np.array(names, object)} | table

@@ -1,29 +1,22 @@
 """`springcut segment`: images in, regions out."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from springcut.cli import options
-from springcut.cli.names import DEFAULT_KINDS, SUFFIXES
-
-_FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
+from springcut.cli.names import CLASS_KINDS, SUFFIXES
 
 
-@click.command(short_help="Split images into regions.")
-@click.argument(
-    "inputs",
-    nargs=-1,
-    required=True,
-    type=click.Path(readable=False, path_type=Path),
-    metavar="INPUT...",
-)
+@click.command(short_help="Split images into regions, objects or classes.")
+@options.inputs_argument
 @options.output_option
+@options.method_option
 @click.option(
-    "--method",
-    default="auto",
-    metavar="M",
-    help="auto (the default), points, luminance, rgb, hsv, texton or adaptive.",
+    "--diameter",
+    metavar="SIZE",
+    help="Of particles or grains, if the estimate is wrong: pixels, or as in 5um.",
 )
 @click.option(
     "--set",
@@ -34,24 +27,29 @@ _FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 )
 @options.cut_options
 @click.option(
+    "--superpixels",
+    type=options.size,
+    metavar="N|SIZE",
+    help="Make about N compact, even pieces, or pieces of a size such as 100px.",
+)
+@click.option(
     "--classes",
-    "n_classes",
-    type=options.COUNT,
-    metavar="K",
-    help="Give like regions one of K ids, the same in all the inputs.",
+    type=options.count_or_file,
+    metavar="K|FILE",
+    help="Find K classes that all the inputs share, or apply those of `train`.",
 )
+@options.marker_options
+@options.names_option
+@options.input_options
 @click.option(
-    "--markers",
-    type=_FILE_OR_FOLDER,
-    help="Strokes to spread over the image: a file, or a folder matched by name.",
+    "--save",
+    multiple=True,
+    metavar="WHAT,...",
+    help=f"Any of {', '.join(SUFFIXES)}, or all. Default: labels,overlay, and for "
+    "particles and grains csv.",
 )
-@click.option(
-    "--mask",
-    type=_FILE_OR_FOLDER,
-    help="Leave out where this is black: a file, or a folder matched by name.",
-)
-@options.reading_options
-@options.save_option
+@options.simplify_option
+@click.option("--zarr", is_flag=True, help="Save labels as OME-Zarr.")
 @click.option(
     "--skip-finished",
     is_flag=True,
@@ -60,64 +58,59 @@ _FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 @click.option(
     "--tiled", is_flag=True, help="Work in tiles even if the image fits in memory."
 )
-@click.option("--zarr", is_flag=True, help="Work in tiles, and save labels as Zarr.")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 @options.threads_option
 def segment(
-    inputs: tuple[Path, ...],
     output: Path,
     method: str,
     changes: tuple[str, ...],
-    markers: Path | None,
-    mask: Path | None,
+    classes: int | Path | None,
     save: tuple[str, ...],
     skip_finished: bool,
-    tiled: bool,
-    zarr: bool,
     scheduler: str | None,
     threads: int | None,
-    n_segments: int | None,
-    level: float | None,
-    min_size: int,
-    n_classes: int | None,
-    plane: int | None,
-    bands: tuple[int, ...] | None,
+    **given: Any,
 ) -> None:
-    """Split each INPUT, an image or a folder of images, into regions.
+    """Split each INPUT, an image, a volume or a folder of them, into regions.
 
     \b
     Examples:
       springcut segment photo.jpg -o out --segments 12
+      springcut segment nuclei -o out --method particles --pixel-size 0.3um
       springcut segment micrographs -o out --classes 3 --save labels,csv
-      springcut segment scene.tif -o out --bands 4,3,2 --save geojson,html
+      springcut segment micrographs -o out --markers strokes
+      springcut segment B2.jp2 B3.jp2 B4.jp2 --stack -o out --save gpkg
     """
+    choices = {name: given[name] for name in ("level", "mean_size", "superpixels")}
     options.check_at_most_one(
-        segments=n_segments, level=level, classes=n_classes, markers=markers
+        segments=given["n_segments"],
+        **choices,
+        classes=classes,
+        markers=given["markers"],
     )
-    kinds = options.kinds_to_save(save or DEFAULT_KINDS, list(SUFFIXES))
+    if given["superpixels"] and given["min_size"] != 1:
+        raise click.UsageError("give --superpixels or --min-size, not both")
+    kinds = options.kinds_to_save(save, list(SUFFIXES))
+    if classes is None and given["markers"] is None:
+        for_classes = [f"--save {kind}" for kind in kinds if kind in CLASS_KINDS]
+        for option in for_classes + ["--names"] * bool(given["names"]):
+            raise click.UsageError(f"{option} goes with --classes or --markers")
 
     from springcut.cli.batch import Batch
-    from springcut.cli.job import Settings
-    from springcut.cli.settings import configured_method
+    from springcut.cli.settings import Settings, configured_method
 
+    inputs = options.take_inputs(given)
     settings = Settings(
         method=configured_method(method, changes),
-        save=kinds,
-        n_segments=n_segments,
-        level=level,
-        min_size=min_size,
-        n_classes=n_classes,
-        plane=plane,
-        bands=bands,
-        tiled=tiled,
-        zarr=zarr,
+        n_classes=classes if isinstance(classes, int) else None,
+        **given,
     )
     Batch(
         inputs=inputs,
         output=output,
         settings=settings,
-        mask=mask,
-        markers=markers,
+        save=kinds,
+        classes_file=classes if isinstance(classes, Path) else None,
         skip_finished=skip_finished,
         n_threads=threads,
         scheduler=scheduler,

@@ -7,10 +7,9 @@ from unicodedata import normalize
 
 import numpy as np
 
+from springcut.io.units import METRES, unit_named
 from springcut.regions.scale import ground_scale, stated_scale
 
-_METRES = {"pm": 1e-12, "å": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2}
-_METRES |= {"m": 1.0, "km": 1e3, "ft": 0.3048, "foot": 0.3048, "us survey foot": 0.3048}
 _SQUARE_METRES = {"ha": 1e4, "acre": 4046.8564224, "acres": 4046.8564224}
 _SIZE = re.compile(r"(\d*[.,]?\d+(?:e[-+]?\d+)?) ?([^\W\d]*)\^?([23]?)")
 _EXAMPLES = {1: "5um or 30m", 2: "20um2 or 0.5ha", 3: "100um3"}
@@ -47,19 +46,18 @@ def _in_pixels(
         return number
     centre = np.array([shape]) / 2
     scale = ground_scale(metadata, centre) or stated_scale(metadata, centre)
-    if (unit := _METRES.get(scale.unit.lower())) is None:
+    if (unit := unit_named(scale.unit)) is None:
         raise ValueError(
             f"a size of {size} needs the image's pixel size, which is not known: "
             "state it with --pixel-size, or give the size in pixels"
         )
     pixel = scale.size[0] if power > 1 else np.sqrt(scale.spacing[0, -2:].prod())
-    return round(float(number * in_metres / (pixel * unit**power)), 6)
+    return round(float(number * in_metres / (pixel * METRES[unit] ** power)), 6)
 
 
 def _parse(size: str, power: int) -> tuple[float, float | None]:
     """Return the number, and its unit in metres to that power unless it is pixels."""
-    plain = normalize("NFKC", size).strip().lower().replace("μ", "u")
-    found = _SIZE.fullmatch(re.sub("microns?", "um", plain))
+    found = _SIZE.fullmatch(normalize("NFKC", size).strip().lower())
     digits, unit, exponent = found.groups() if found else ("0", "", "")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
         raise ValueError(f"the comma in {size!r} could mean two things: leave it out")
@@ -69,8 +67,8 @@ def _parse(size: str, power: int) -> tuple[float, float | None]:
             return number, None
         if unit in _SQUARE_METRES and power == 2 and not exponent:
             return number, _SQUARE_METRES[unit]
-        if unit in _METRES and int(exponent or 1) == power:
-            return number, _METRES[unit] ** power
+        if (named := unit_named(unit)) and int(exponent or 1) == power:
+            return number, METRES[named] ** power
     kind = ("a length", "an area", "a volume")[power - 1]
     raise ValueError(
         f"expected {kind} above 0, in pixels or as in {_EXAMPLES[power]}, got {size!r}"

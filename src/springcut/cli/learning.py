@@ -1,0 +1,86 @@
+"""Classes that a whole batch shares, from strokes or from its appearance."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from itertools import tee
+from pathlib import Path
+from typing import Any
+
+import springcut
+from springcut import io
+from springcut.classes.clustering import Classes
+from springcut.cli.items import Inputs, Item
+from springcut.cli.job import Job, run_jobs
+from springcut.cli.names import counted
+from springcut.cli.runner import Runner, open_runner
+from springcut.cli.settings import Settings
+
+
+def marker_names(items: Sequence[Item], field: str | None) -> dict[int, str]:
+    """Number the classes that polygons name in words, alike in all the files."""
+    files = dict.fromkeys(item.markers for item in items if item.markers)
+    return io.class_names(list(files), field)
+
+
+def learn(
+    jobs: Sequence[Job], runner: Runner, cluster: Executor | None
+) -> Classes | None:
+    """Return one set of classes from the images that can be read, if any can.
+
+    Only samples of each image are kept, so memory stays small.
+    """
+    if n_classes := jobs[0].settings.n_classes:
+        found = dict(run_jobs("Finding classes", Job.appearance, jobs, runner, cluster))
+        appearances = [found[job] for job in sorted(found, key=str)]
+        return springcut.fit_classes(appearances, n_classes) if found else None
+    images, markers = tee(_marked(jobs, runner))
+    return springcut.train_classes(
+        (image for image, _ in images),
+        (strokes for _, strokes in markers),
+        names=jobs[0].marker_names,
+    )
+
+
+def _marked(jobs: Sequence[Job], runner: Runner) -> Iterator[tuple[Any, Any]]:
+    marked = sorted((job for job in jobs if job.item.markers), key=str)
+    for job in runner.bar.track(marked, description="Learning classes"):
+        pair = None
+        with runner.reporting(job):
+            pair = job.example()
+        if pair is not None:
+            yield pair
+
+
+def save_classes(
+    path: Path, inputs: Inputs, settings: Settings, n_threads: int | None
+) -> None:
+    """Learn classes and write them, unless an image that should teach them fails."""
+    _check_replaceable(path)
+    with open_runner(n_threads) as runner:
+        items = inputs.gather(runner)
+        items = [item for item in items if item.markers or not inputs.markers]
+        names = marker_names(items, settings.class_field)
+        jobs = [Job(item=item, settings=settings, marker_names=names) for item in items]
+        classes = None if runner.failed else learn(jobs, runner, None)
+        if classes is None or runner.failed:
+            runner.closing_remarks.append(f"{path} was not written.")
+            return
+        classes = classes.named({**classes.names, **(settings.names or {})})
+        path.parent.mkdir(parents=True, exist_ok=True)
+        springcut.write_classes(path, classes)
+        found = ", ".join(
+            f"{n} {classes.names.get(n, '')}".strip() for n in classes.ids
+        )
+        runner.say(
+            f"Learned classes {found} from {counted(len(jobs), 'image')} -> {path}"
+        )
+        runner.say(f"Apply them: springcut segment INPUT... -o DIR --classes {path}")
+
+
+def _check_replaceable(path: Path) -> None:
+    """Only earlier classes may be replaced: `-o` in front of an image is a slip."""
+    if path.exists():
+        try:
+            springcut.read_classes(path)
+        except ValueError:
+            raise ValueError(f"{path} exists, and is not a classes file") from None
