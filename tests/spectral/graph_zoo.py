@@ -30,6 +30,18 @@ def star(size):
     return from_edges(np.full(size - 1, size - 1), np.arange(size - 1))
 
 
+def with_hubs(graph, n_hubs, weight, share=1.0, rng=None):
+    """The graph with more nodes, each linked to that share of the others."""
+    size = graph.shape[0]
+    is_linked = np.random.default_rng(rng).random((n_hubs, size)) < share
+    spokes = sparse.csr_array(weight * is_linked)
+    return sparse.block_array([[graph, spokes.T], [spokes, None]], format="csr")
+
+
+def wheel(size):
+    return with_hubs(ring(size - 1), 1, 1.0)
+
+
 def small_stars(count):
     """Stars of three leaves, with their hubs faintly tied in a row."""
     hubs = 4 * np.arange(count) + 3
@@ -114,6 +126,7 @@ ZOO = {
     "cube": lambda rng: grid(9, 9, 9),
     "hypercube": lambda rng: grid(*[2] * 9),
     "star": lambda rng: star(500),
+    "wheel": lambda rng: wheel(600),
     "stars": lambda rng: bridged([star(100)] * 6, 1.0),
     "small stars, leaves first": lambda rng: small_stars(150),
     "complete": lambda rng: complete(250),
@@ -126,6 +139,7 @@ ZOO = {
     "sharp specks": lambda rng: pixels(speckled(28, rng), 0.03),
     "noise": lambda rng: pixels(rng.random((25, 30)), 0.03),
     "wide reach": lambda rng: pixels(speckled(28, rng), 0.2, reach=9),
+    "long rows": lambda rng: pixels(speckled(28, rng), 0.08, reach=14),
     "self-loops": lambda rng: (
         grid(25, 28) + sparse.diags_array(10 ** rng.uniform(-3, 6, 700))
     ),

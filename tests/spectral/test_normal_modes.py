@@ -63,6 +63,38 @@ def test_random_graphs_of_any_size(seed):
     assert_solves(graph, modes, zoo.true_values(graph))
 
 
+def clustered_spectrum(rng):
+    """A graph whose low eigenvalues are lifted by hubs, and so lie close together."""
+    size = int(rng.integers(250, 700))
+    graph = [
+        zoo.ring(size),
+        zoo.path(size),
+        zoo.grid(size // 20, 20),
+        zoo.nearest_neighbours(size, int(rng.integers(1, 4)), rng),
+        zoo.apart(*[zoo.ring(size // 30)] * 30),
+        zoo.regular_tree(size, 3),
+    ][rng.integers(6)]
+    n_hubs, share = rng.choice([1, 1, 2, 5, 30]), rng.choice([1, 1, 0.5, 0.1])
+    graph = zoo.with_hubs(graph, n_hubs, 10 ** rng.uniform(-2, 1), share, rng)
+    order = rng.permutation(graph.shape[0])
+    return graph[order][:, order] if rng.random() < 0.5 else graph
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_hubs_and_clustered_eigenvalues(seed):
+    rng = np.random.default_rng(seed)
+    graph = clustered_spectrum(rng)
+    modes = normal_modes(graph, int(rng.integers(2, 17)))
+    assert_solves(graph, modes, zoo.true_values(graph))
+
+
+@pytest.mark.parametrize(("size", "n_modes"), [(600, 8), (600, 16), (20_000, 16)])
+def test_a_wheel_has_its_known_eigenvalues(size, n_modes):
+    waves = (np.arange(1, n_modes) + 1) // 2
+    truth = 1 - 2 / 3 * np.cos(2 * np.pi * waves / (size - 1))
+    assert_allclose(normal_modes(zoo.wheel(size), n_modes).values[1:], truth, 0.01)
+
+
 @pytest.mark.parametrize(
     ("size", "n_children", "n_modes"),
     [(554, 5, 16), (859, 4, 4), (730, 6, 4), (730, 12, 4)],
@@ -116,10 +148,22 @@ def test_finds_a_faintly_tied_pair_beside_a_large_graph():
     assert_allclose(modes.vectors[-2:, 1], 0.5**0.5, rtol=1e-3)
 
 
-def test_shuffled_nodes_give_the_same_values(large):
+def test_shuffled_nodes_give_the_same_modes(large):
     order = np.random.default_rng(0).permutation(large.shape[0])
-    truth = normal_modes(large, tolerance=1e-4).values
-    assert_allclose(normal_modes(large[order][:, order]).values, truth, rtol=0.01)
+    truth = normal_modes(large, tolerance=1e-4)
+    modes = normal_modes(large[order][:, order])
+    assert_allclose(modes.values, truth.values, rtol=0.01)
+    overlaps = truth.vectors[order].T * zoo.degrees(large)[order] @ modes.vectors
+    assert np.linalg.norm(overlaps[:, :12], axis=0).min() > 0.99
+
+
+def test_shuffled_components_are_found():
+    order = np.random.default_rng(0).permutation(9000)
+    graph = zoo.apart(*map(zoo.ring, (2000, 3000, 4000)))[order][:, order]
+    modes = normal_modes(graph, 3)
+    assert_array_equal(modes.values, 0)
+    assert_allclose(2 * modes.vectors.T @ modes.vectors, np.eye(3), atol=1e-12)
+    assert_array_equal(graph @ modes.vectors, 2 * modes.vectors)
 
 
 @pytest.mark.parametrize("size", [40, 400])

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from springcut.spectral.blocks import apply, column_dots, inner_products, recombine
 from springcut.spectral.coarsening import coarsen
 from springcut.spectral.level import make_level, residual, sweep
+from springcut.spectral.ordering import breadth_first
 from springcut.spectral.weights import read_weights
 
 WIDTH = 48
@@ -50,9 +52,30 @@ def test_residual(graph, operator, blocks):
 def test_sweep_is_gauss_seidel(graph, operator, blocks, backward, triangle):
     old, rhs, new = blocks
     shifted = operator + 0.1 * np.eye(len(old))
-    sweep(level_of(graph), 0.1, rhs, old, new, backward=backward)
+    sweep(level_of(graph), old, -0.1, new, rhs, backward=backward)
     change = np.linalg.solve(triangle(shifted), rhs - shifted @ old)
     assert_allclose(new, old + change, atol=1e-12)
+
+
+def test_long_rows_are_summed_in_tiles_and_swept_by_jacobi():
+    rng = np.random.default_rng(0)
+    weights = rng.random((450, 450)) * (rng.random((450, 450)) < np.linspace(0, 1, 450))
+    weights = np.triu(weights + weights.T, 1)
+    weights += weights.T
+    level, operator = level_of(weights), np.eye(450) - weights / weights.sum(1)[:, None]
+    old, rhs, new = rng.normal(size=(3, 450, WIDTH))
+    assert level.has_long_rows
+    sweep(level, old, -0.1, new, rhs)
+    assert_allclose(new, old + (rhs - 0.1 * old - operator @ old) / 1.35, atol=1e-12)
+
+
+def test_breadth_first_order_renumbers_and_splits(graph):
+    side = np.random.default_rng(0).random(graph.shape[0]) < 0.15
+    rows, order, bounds = breadth_first(read_weights(graph, check=False)[0], side)
+    kept = (graph.toarray() * (side[:, None] == side))[order][:, order]
+    assert_allclose(rows.to_square(), kept)
+    component = connected_components(kept > 0)[1]
+    assert_allclose(np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)), component)
 
 
 def test_coarse_level_is_the_galerkin_product(graph, operator):

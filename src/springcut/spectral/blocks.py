@@ -13,7 +13,7 @@ from springcut.spectral.rows import Rows
 Run = tuple[int, ...]
 
 # Kernels are compiled for each length of run, so wide blocks take several runs.
-_LONGEST_RUN = 3 * VECTOR
+_LONGEST_RUN = 4 * VECTOR
 # Rows in a piece of dense work: few enough to stay in cache.
 _CHUNK = 2048
 # And in a piece that is passed over only once.
@@ -22,13 +22,14 @@ _LONG_CHUNK = 16384
 
 def block_width(n_vectors: int) -> int:
     """Return the least width that holds `n_vectors` and is a whole number of runs."""
-    step = VECTOR if n_vectors <= _LONGEST_RUN else _LONGEST_RUN
+    step = VECTOR * -(-n_vectors // _LONGEST_RUN)
     return -(-n_vectors // step) * step
 
 
 def run_of(block: Floats) -> Run:
     """Return a tuple whose length tells a kernel how many columns to take at once."""
-    return (0,) * min(block.shape[1], _LONGEST_RUN)
+    n_runs = -(-block.shape[1] // _LONGEST_RUN)
+    return (0,) * (block.shape[1] // n_runs)
 
 
 def empty_block(n_rows: int, width: int, dtype: np.dtype) -> Floats:
@@ -43,14 +44,15 @@ def clear(block: Floats) -> None:
     map_blocks(lambda start, stop: block[start:stop].fill(0), len(block), _LONG_CHUNK)
 
 
-def scale_columns(block: Floats, factors: Floats, out: Floats) -> None:
-    """Write `block * factors` to `out`."""
-    factors = factors.astype(out.dtype)
+def widened(block: Floats, factor: float) -> Floats:
+    """Return `block * factor` in float64."""
+    out = np.empty(block.shape)
 
     def scale_chunk(start: int, stop: int) -> None:
-        np.multiply(block[start:stop], factors, out=out[start:stop])
+        np.multiply(block[start:stop], np.float64(factor), out=out[start:stop])
 
     map_blocks(scale_chunk, len(block), _LONG_CHUNK)
+    return out
 
 
 @kernel
@@ -118,19 +120,24 @@ def column_dots(left: Floats, right: Floats, scale: Floats) -> Floats:
     return np.sum(map_blocks(chunk_dots, scale.size, _LONG_CHUNK), 0, float)
 
 
-def recombine(blocks: Sequence[Floats], mix: Floats, change: Floats) -> None:
+def recombine(
+    blocks: Sequence[Floats], mix: Floats, change: Floats | None = None
+) -> None:
     """Replace the first block by [blocks] @ mix; the others' part goes to `change`."""
-    parts = mix.astype(change.dtype).reshape(len(blocks), -1, mix.shape[1])
+    first = blocks[0]
+    parts = mix.astype(first.dtype).reshape(len(blocks), -1, mix.shape[1])
 
     def recombine_chunk(start: int, stop: int) -> None:
         rows = slice(start, stop)
         own, *others = map(np.matmul, (block[rows] for block in blocks), parts)
         if others:
-            change[rows] = sum(others[1:], others[0])
-            own += change[rows]
-        blocks[0][rows] = own
+            rest = sum(others[1:], others[0])
+            own += rest
+            if change is not None:
+                change[rows] = rest
+        first[rows] = own
 
-    map_blocks(recombine_chunk, len(change), _chunk(change))
+    map_blocks(recombine_chunk, len(first), _chunk(first))
 
 
 def _chunk(block: Floats) -> int:

@@ -4,21 +4,31 @@ A node joins only a seed that it is strongly connected to. A group with weak con
 to the rest, however small, therefore keeps a seed of its own, and with it its mode.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.jit import kernel
 from springcut.spectral.galerkin import TooFull, Transfer, galerkin
-from springcut.spectral.level import Level, make_level
+from springcut.spectral.level import RESOLUTION, Level, make_level
 from springcut.spectral.rows import HEADROOM, Rows, empty_rows, equal_rows
 
-# The first four were chosen on pixel and region graphs of BSDS500 train.
+# These four were chosen on pixel and region graphs of BSDS500 train.
 _STRONG = 0.15  # of a node's strongest affinity
 _DAMPING = 0.7  # of the Jacobi step that smooths the aggregates' outlines
 _MAX_SOURCES = 4  # coarse nodes that a node is interpolated from
-_LEAST_SHARE = 0.05  # of a node's affinities, for an aggregate to be one of those
+# The share of a node's affinities that makes an aggregate one of those: more than one
+# edge's, which would add much fill and little accuracy, but within these bounds.
+_LEAST_SHARES = 0.05, 0.15
 # A hub holds this many nodes' worth of its neighbours' affinities; the mean is 1.
 _HUB = 2.0
+# A giant has this many times the mean number of neighbours. They may lie anywhere, as
+# on the rim of a wheel, so they join it only if they have next to nothing else.
+_GIANT, _GIANT_APPEAL = 16, 1e-4
+# With less than this share of the affinities inside aggregates, a step between two
+# adds little energy, and smoothing it would mostly fill the coarse graph in.
+_LEAST_INSIDE = 0.2
 # Where neighbours share few neighbours, as in expanders, smoothing fills the coarse
 # graph in. Past this growth, which a 3-D grid stays under, it is left out.
 _MAX_FILL = 5
@@ -44,16 +54,18 @@ def coarsen(level: Level, n_kept: int) -> tuple[Level, Transfer]:
         affinities = galerkin(transfer, level.affinities, -level.diagonal, room)
         return make_level(affinities, np.ones(n_coarse), mass, level.dtype), transfer
 
-    try:
-        return coarsen_through(_smooth_prolongation(level, parent, n_coarse, is_kept))
-    except TooFull:
-        ones = np.ones(level.size, level.dtype)
-        return coarsen_through(equal_rows(parent[:, None], ones))
+    first, second, affinities = level.affinities.sample()
+    inside = affinities[parent[first] == parent[second]].sum()
+    if inside > _LEAST_INSIDE * affinities.sum():
+        with suppress(TooFull):
+            smooth = _smooth_prolongation(level, parent, n_coarse, is_kept)
+            return coarsen_through(smooth)
+    return coarsen_through(equal_rows(parent[:, None], np.ones_like(level.diagonal)))
 
 
 @kernel
 def _seed_hubs(
-    level: Level, lightness: Floats, is_seed: Floats, start: int, stop: int
+    level: Level, lightness: Floats, appeal: Floats, start: int, stop: int
 ) -> None:
     """Make a seed of each node that many depend on, or each of those would be one."""
     indptr, indices, data = level.affinities
@@ -62,32 +74,35 @@ def _seed_hubs(
         for edge in range(indptr[i], indptr[i + 1]):
             dependants += data[edge] * lightness[indices[edge]]
         if dependants * level.mass[i] > _HUB:
-            is_seed[i] = 1
+            appeal[i] = abs(appeal[i])
 
 
 @kernel
-def _add_seeds(affinities: Rows, order: Ints, is_seed: Floats) -> None:
+def _add_seeds(affinities: Rows, order: Ints, appeal: Floats) -> None:
     """In turn, make a seed of each node that is not strongly connected to one."""
     indptr, indices, data = affinities
+    zero = data.dtype.type(0)
     for i in order:
-        strongest = to_seed = data.dtype.type(0)
+        if appeal[i] > 0:
+            continue
+        strongest = to_seed = zero
         for edge in range(indptr[i], indptr[i + 1]):
-            strongest = max(strongest, data[edge])
-            to_seed = max(to_seed, data[edge] * is_seed[indices[edge]])
+            pull = max(data[edge], zero) * appeal[indices[edge]]
+            strongest, to_seed = max(strongest, abs(pull)), max(to_seed, pull)
         if to_seed <= _STRONG * strongest:
-            is_seed[i] = 1
+            appeal[i] = abs(appeal[i])
 
 
 @kernel
 def _join_seeds(
-    affinities: Rows, is_seed: Floats, seed: Ints, start: int, stop: int
+    affinities: Rows, appeal: Floats, seed: Ints, start: int, stop: int
 ) -> None:
     indptr, indices, data = affinities
     for i in range(start, stop):
         best, strongest = i, data.dtype.type(0)
-        if not is_seed[i]:
+        if appeal[i] < 0:
             for edge in range(indptr[i], indptr[i + 1]):
-                affinity = data[edge] * is_seed[indices[edge]]
+                affinity = data[edge] * max(appeal[indices[edge]], data.dtype.type(0))
                 if affinity > strongest:
                     best, strongest = indices[edge], affinity
         seed[i] = best
@@ -95,47 +110,59 @@ def _join_seeds(
 
 def _aggregate(level: Level, is_kept: Bools) -> tuple[Ints, int]:
     """Return each node's aggregate, and the number of aggregates."""
-    affinities, is_seed = level.affinities, is_kept.astype(level.dtype)
-    lightness = 1 / np.maximum(level.mass * level.divisor, np.finfo(float).tiny)
-    affinities.map_spans(lambda *span: _seed_hubs(level, lightness, is_seed, *span))
+    affinities = level.affinities
+    is_giant = np.diff(affinities.indptr) > _GIANT * affinities.data.size / level.size
+    # What an affinity to each node is multiplied by; negative until it is a seed.
+    appeal = np.where(is_giant, _GIANT_APPEAL, 2.0 * is_kept - 1).astype(level.dtype)
+    # A node that is all but isolated depends on none.
+    degree = level.mass * np.maximum(level.divisor, RESOLUTION)
+    lightness = 1 / np.maximum(degree, np.finfo(float).tiny)
+    affinities.map_spans(lambda *span: _seed_hubs(level, lightness, appeal, *span))
     # Light nodes depend on heavy ones, so those go first. Ranking only by powers of
     # four leaves most nodes in memory order.
     rank = (np.frexp(lightness)[1] // 2).astype(np.int16)
-    _add_seeds(affinities, np.argsort(rank, kind="stable"), is_seed)
+    _add_seeds(affinities, np.argsort(rank, kind="stable"), appeal)
     seed = np.empty(level.size, np.intp)
-    affinities.map_spans(lambda *span: _join_seeds(affinities, is_seed, seed, *span))
-    count = np.cumsum(is_seed > 0, dtype=np.uint32)
+    affinities.map_spans(lambda *span: _join_seeds(affinities, appeal, seed, *span))
+    count = np.cumsum(appeal > 0, dtype=np.uint32)
     return count[seed] - 1, int(count[-1])
 
 
 @kernel
 def _choose_sources(
-    affinities: Rows,
+    level: Level,
     parent: Ints,
     is_kept: Bools,
-    ties: Floats,
+    ties: Ints,
+    touched: Ints,
     sources: Ints,
     shares: Floats,
     start: int,
     stop: int,
 ) -> None:
     """Give each node its own aggregate, then the others with most affinity to it."""
-    indptr, indices, data = affinities
+    indptr, indices, data = level.affinities
     for i in range(start, stop):
         for slot in range(_MAX_SOURCES):
             sources[i, slot], shares[i, slot] = parent[i], slot == 0
-        total = 0.0
+        # Integers, unlike floats, add up in one place of memory without a delay.
+        unit, total, count = 2.0**22 / level.divisor[i], 0, np.uint64(0)
         for edge in range(indptr[i], indptr[i] if is_kept[i] else indptr[i + 1]):
             if data[edge] > 0:
-                ties[parent[indices[edge]]] += data[edge]
-                total += data[edge]
+                source = touched[count] = parent[indices[edge]]
+                tie = int(data[edge] * unit) + 1
+                count += np.uint64(ties[source] == 0)
+                ties[source] += tie
+                total += tie
         if total == 0:
             continue
         ties[parent[i]] = 0
-        for edge in range(indptr[i], indptr[i + 1]):
-            source, slot = parent[indices[edge]], _MAX_SOURCES - 1
+        least = 1.5 / (indptr[i + 1] - indptr[i])
+        least = total * min(max(least, _LEAST_SHARES[0]), _LEAST_SHARES[1])
+        for index in range(count):
+            source, slot = touched[index], _MAX_SOURCES - 1
             tie, ties[source] = ties[source], 0
-            if tie > _LEAST_SHARE * total and tie > shares[i, slot]:
+            if tie > least and tie > shares[i, slot]:
                 while slot > 1 and tie > shares[i, slot - 1]:
                     sources[i, slot] = sources[i, slot - 1]
                     shares[i, slot] = shares[i, slot - 1]
@@ -154,8 +181,8 @@ def _smooth_prolongation(
     shares = np.empty(sources.shape, level.dtype)
 
     def choose(*span: int) -> None:
-        ties = np.zeros(n_coarse, level.dtype)
-        _choose_sources(level.affinities, parent, is_kept, ties, sources, shares, *span)
+        ties = np.zeros((2, n_coarse + 1), np.uint32)
+        _choose_sources(level, parent, is_kept, *ties, sources, shares, *span)
 
     level.affinities.map_spans(choose)
     return equal_rows(sources, shares)

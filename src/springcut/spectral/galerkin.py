@@ -98,8 +98,7 @@ def galerkin(transfer: Transfer, matrix: Rows, diagonal: Floats, room: Ints) -> 
         sums = _empty_sum(diagonal.size, dtype), _empty_sum(size, dtype)
         if not _multiply(transfer, matrix, diagonal, *sums, out, start):
             raise TooFull
-        used = slice(out.indptr[-1])
-        return Rows(out.indptr, out.indices[used].copy(), out.data[used].copy())
+        return out.trimmed()
 
     return stack_rows(map_spans(span_product, size, matrix.data.size))
 

@@ -13,6 +13,7 @@ from springcut.spectral.dense import dense_modes, laplacian
 from springcut.spectral.level import make_level
 from springcut.spectral.multilevel import coarsest_size, multilevel_modes
 from springcut.spectral.null_space import find_components, null_table
+from springcut.spectral.ordering import breadth_first, is_scattered
 from springcut.spectral.rows import Rows
 from springcut.spectral.subspace import ConvergenceError
 from springcut.spectral.weights import read_weights
@@ -94,6 +95,8 @@ def normal_modes(
     with serial_blas:
         if mass.size <= max(_SMALL, coarsest_size(n_modes, rows.data.size)):
             modes = _solve_directly(rows, mass, n_modes)
+        elif is_scattered(rows):
+            modes = _solve_in_order(rows, mass, n_modes, float(tolerance))
         else:
             modes = _solve_by_levels(rows, mass, n_modes, float(tolerance))
     _orient(modes.vectors, np.zeros(n_modes), lift**0.5)
@@ -109,6 +112,19 @@ def _solve_directly(rows: Rows, mass: Floats, n_modes: int) -> Modes:
     return Modes(
         values, np.ascontiguousarray(vectors), np.linalg.norm(residuals, axis=0)
     )
+
+
+def _solve_in_order(rows: Rows, mass: Floats, n_modes: int, tolerance: float) -> Modes:
+    rows, order, bounds = breadth_first(rows)
+    if len(bounds) > n_modes:
+        component = np.empty(mass.size, np.intp)
+        component[order] = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        null = null_table(component, mass, n_modes).take(component, axis=0)
+        return Modes(np.zeros(n_modes), null, np.zeros(n_modes))
+    modes = _solve_by_levels(rows, mass[order], n_modes, tolerance)
+    place = np.empty_like(order)
+    place[order] = np.arange(mass.size)
+    return modes._replace(vectors=modes.vectors.take(place, axis=0))
 
 
 def _solve_by_levels(rows: Rows, mass: Floats, n_modes: int, tolerance: float) -> Modes:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from springcut.spectral.blocks import apply, clear, empty_block
+from springcut.core.arrays import Floats
+from springcut.spectral.blocks import apply, clear, column_dots, empty_block
 from springcut.spectral.dense import laplacian
 from springcut.spectral.galerkin import Transfer
 from springcut.spectral.level import Level, residual, sweep
@@ -12,7 +13,7 @@ class DirectSolve:
     """The end of every cycle: an exact solve on the coarsest level."""
 
     def __init__(self, level: Level, shift: float, width: int) -> None:
-        self.shift, self.width = shift, width
+        self.level, self.shift, self.width = level, shift, width
         self.rhs = empty_block(level.size, width, level.dtype)
         self.solution = empty_block(level.size, width, level.dtype)
         matrix = laplacian(level.affinities.to_square())
@@ -43,11 +44,30 @@ class Cycle:
 
     def run(self) -> None:
         """Approximate the solution of (A + shift)·solution = rhs."""
-        level, shift, coarser = self.level, self.shift, self._coarser
+        level, shift, prolong = self.level, self.shift, self._transfer.prolong
+        if level.has_long_rows:
+            # There A is close to its diagonal on all that the coarse level misses.
+            np.divide(self.rhs, level.divisor[:, None] + shift, out=self.solution)
+            apply(prolong, self._solve_coarse(self.rhs), self.solution, add=True)
+            return
         clear(self.solution)
-        sweep(level, shift, self.rhs, self.solution, self.scratch)
+        sweep(level, self.solution, -shift, self.scratch, self.rhs)
         residual(level, self.scratch, -shift, self.solution, self.rhs)
-        apply(self._transfer.restrict, self.solution, coarser.rhs)
-        coarser.run()
-        apply(self._transfer.prolong, coarser.solution, self.scratch, add=True)
-        sweep(level, shift, self.rhs, self.scratch, self.solution, backward=True)
+        apply(prolong, self._solve_coarse(self.solution), self.scratch, add=True)
+        sweep(level, self.scratch, -shift, self.solution, self.rhs, backward=True)
+
+    def energy(self) -> Floats:
+        """Estimate rhsᵀ·(A + shift)⁻¹·rhs for each column, with no pass over A.
+
+        This is the additive form of the cycle: the diagonal's part plus the coarse.
+        """
+        level, coarser = self.level, self._coarser
+        scale = level.scale / np.sqrt(level.divisor + self.shift)
+        solution = self._solve_coarse(self.rhs)
+        coarse = column_dots(coarser.rhs, solution, coarser.level.scale)
+        return column_dots(self.rhs, self.rhs, scale) + np.abs(coarse)
+
+    def _solve_coarse(self, rhs: Floats) -> Floats:
+        apply(self._transfer.restrict, rhs, self._coarser.rhs)
+        self._coarser.run()
+        return self._coarser.solution

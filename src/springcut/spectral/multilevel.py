@@ -3,18 +3,15 @@
 import numpy as np
 
 from springcut.core.arrays import Floats
-from springcut.spectral.blocks import apply, block_width, empty_block, scale_columns
+from springcut.spectral.blocks import apply, block_width, empty_block, widened
 from springcut.spectral.coarsening import coarsen
 from springcut.spectral.dense import dense_modes
 from springcut.spectral.galerkin import Transfer, overlap
 from springcut.spectral.guards import Guards, choose_guards, is_clustered
-from springcut.spectral.level import Level
+from springcut.spectral.level import RESOLUTION, Level
 from springcut.spectral.multigrid import Cycle, DirectSolve
 from springcut.spectral.null_space import find_components, null_table
-from springcut.spectral.subspace import ConvergenceError, Subspace
-
-RESOLUTION = 1e-14
-"""Eigenvalues are not told apart more finely than this."""
+from springcut.spectral.subspace import ROUGH, ConvergenceError, Subspace
 
 # In block widths: the coarsest level must leave the block a choice of modes, and
 # the most isolated nodes, each of which may carry one, must all reach it.
@@ -24,7 +21,7 @@ _KEPT_NODES = 2
 # highest eigenvalue keeps it a good inverse for all the modes that are wanted.
 _SHIFT = 0.1
 # An estimate that no longer falls is rounding noise, not an endless series.
-_SLOWEST_RATE = 0.8
+_SLOWEST_RATE = 0.9
 # After so many steps the start no longer matters.
 _FORGETFUL_STEPS = 12
 # In float32, rounding keeps clustered eigenvalues below this from converging.
@@ -65,14 +62,16 @@ def multilevel_modes(
 
     values, vectors, guards = _start(levels[-1], transfers[-1], null[-1], n_modes)
     subspace = _descend(levels, transfers, null, values, vectors)
+    subspace.rotate()
+    if subspace.values[n_modes - 1] > ROUGH:
+        subspace.restart(int(np.sum(subspace.values > ROUGH)))
     residuals = _converge(subspace, n_modes, tolerance, patience)
     if _may_have_missed_a_mode(subspace, n_modes, guards, tolerance):
-        subspace.randomise((subspace.values.size - n_modes) // 2)
+        subspace.restart((subspace.values.size - n_modes) // 2)
         residuals = _converge(subspace, n_modes, tolerance, patience)
     values, block = subspace.values[:n_modes], subspace.vectors
     del subspace, levels, transfers  # Their memory is about to be needed.
-    vectors = np.empty((finest.size, n_modes))
-    scale_columns(block[:, :n_modes], table[0, :1], vectors)
+    vectors = widened(block[:, :n_modes], table[0, 0])
     vectors[:, : table.shape[1]] = null[0]
     return values, vectors, residuals
 
@@ -110,8 +109,11 @@ def _descend(
         finer = empty_block(levels[depth].size, width, dtype)
         apply(transfers[depth].prolong, vectors, finer)
         subspace = Subspace(cycle, values, finer, null[depth] / constant)
+        # A second pair of sweeps mostly spares the finest level a step, which is dear
+        # unless its rows are long.
+        subspace.smooth(1 if depth > 0 or subspace.level.has_long_rows else 2)
+        subspace.find_residuals()
         for _ in range(_steps_on(levels[depth], levels[0]) if depth > 0 else 0):
-            subspace.find_corrections()
             subspace.step()
         values, vectors = subspace.values, subspace.vectors
     return subspace
@@ -155,18 +157,16 @@ def _converge(
     subspace: Subspace, n_modes: int, tolerance: float, patience: int
 ) -> Floats:
     """Step until the first `n_modes` meet the tolerance, and return their residuals."""
-    subspace.rotate()
     before, best, n_idle = None, np.inf, 0
     while n_idle < patience:
-        subspace.find_corrections()
         values, residuals = subspace.values, subspace.residuals()[:n_modes]
         errors = estimates = subspace.errors()
         if before is not None:
             errors = np.maximum(errors, _still_to_fall(values, estimates, *before))
         before = values, estimates
-        # A guard vector need only be known to stay above the last wanted one.
-        lowest = np.minimum(values, values[n_modes - 1]) / (1 + tolerance)
-        room = values - lowest + RESOLUTION
+        # A guard vector need only be known to stay well above the last wanted one.
+        lowest = np.sqrt(values * np.minimum(values, values[n_modes - 1]))
+        room = values - lowest / (1 + tolerance) + RESOLUTION
         shortfall = np.max([*(errors / room), *(residuals / tolerance)])
         if shortfall <= 1:
             return residuals
@@ -185,7 +185,7 @@ def _may_have_missed_a_mode(
     wanted = subspace.values[:n_modes]
     return (
         is_clustered(subspace.values, n_modes)
-        and wanted[-1] > 100 * RESOLUTION
+        and 100 * RESOLUTION < wanted[-1] <= ROUGH
         and subspace.n_steps < _FORGETFUL_STEPS
         and not (guards and guards.still_hold(wanted, tolerance))
     )

@@ -13,10 +13,14 @@ Result = TypeVar("Result")
 
 HEADROOM = 1e8
 """Entries stay this far above underflow, so that no edge of a graph is ever lost."""
+ONE = np.uint64(1)
+"""Keeps an index unsigned, so that Numba does not test it for wrapping around."""
 
 # A span should outlast a hand-over between threads, and few edges should leave it.
 _SPAN_ENTRIES = 100_000
 _MAX_SPANS = 32  # Enough for any laptop's cores.
+# Multiples of the golden ratio fall in step with no pattern of rows.
+_SAMPLE = np.sort(np.arange(1024) * (5**0.5 - 1) / 2 % 1)
 
 
 def map_spans(
@@ -48,6 +52,17 @@ class Rows(NamedTuple):
     def entry_rows(self) -> Ints:
         """Return the row of each entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.indptr))
+
+    def sample(self) -> tuple[Ints, Ints, Floats]:
+        """Return the rows, columns and values of entries spread evenly over all."""
+        entries = (_SAMPLE * self.data.size).astype(np.uint32)
+        rows = np.searchsorted(self.indptr, entries, "right") - 1
+        return rows, self.indices[entries], self.data[entries]
+
+    def trimmed(self) -> "Rows":
+        """Return the matrix without the room that a kernel left unused."""
+        used = slice(self.indptr[-1])
+        return Rows(self.indptr, self.indices[used], self.data[used])
 
     def to_square(self) -> Floats:
         """Return a square matrix as a float64 array."""

@@ -9,7 +9,6 @@ from springcut.spectral.blocks import (
     empty_block,
     inner_products,
     recombine,
-    scale_columns,
 )
 from springcut.spectral.level import residual, sweep
 from springcut.spectral.multigrid import Cycle
@@ -21,6 +20,9 @@ _DEPENDENT = 1e-5
 _CANCELLATION = 10
 # The V-cycle finds only part of an error's energy: a third, if it suits the graph ill.
 _SAFETY = 3.0
+
+ROUGH = 0.4
+"""Modes from this eigenvalue up can hide inside aggregates, unseen by coarse levels."""
 
 
 class ConvergenceError(ValueError):
@@ -40,51 +42,56 @@ class Subspace:
         self.cycle, self.level = cycle, cycle.level
         self.values, self.vectors = values, vectors
         self.n_null = null.shape[1]
-        mass = self.level.mass
-        self._scale = (np.sqrt(mass) / np.sqrt(mass.sum())).astype(vectors.dtype)
+        self._scale = self.level.scale
+        self._ceiling = ROUGH
         self._change, self._change_image = (
             empty_block(self.level.size, values.size, vectors.dtype) for _ in range(2)
         )
         self.n_steps = 0
         self._rng = np.random.default_rng(0)
-        self._smooth()
-        vectors[:, : self.n_null] = null
+        self._null = null
 
-    def _smooth(self) -> None:
-        """Remove the roughness that interpolation leaves."""
-        level, shift = self.level, self.cycle.shift
-        rhs, halfway = self.cycle.rhs, self.cycle.scratch
-        scale_columns(self.vectors, self.values + shift, rhs)
-        sweep(level, shift, rhs, self.vectors, halfway)
-        sweep(level, shift, rhs, halfway, self.vectors, backward=True)
+    def smooth(self, n_pairs: int) -> None:
+        """Sweep on (A − λ)x = 0, there and back, to remove what prolongation left."""
+        halfway = self.cycle.rhs
+        for _ in range(n_pairs):
+            sweep(self.level, self.vectors, self.values, halfway)
+            sweep(self.level, halfway, self.values, self.vectors, backward=True)
+        self.vectors[:, : self.n_null] = self._null
 
     def randomise(self, count: int) -> None:
         """Replace the last `count` vectors by noise, which holds some of every mode."""
         noise = self._rng.standard_normal((self.level.size, count))
         self.vectors[:, -count:] = noise / self._scale[:, None] / len(noise) ** 0.5
 
+    def restart(self, count: int) -> None:
+        """Go on with the last `count` vectors drawn at random."""
+        self.randomise(count)
+        self.find_residuals()
+        self.rotate()
+
+    def find_residuals(self) -> None:
+        """Leave λx − Ax in `cycle.rhs`, where the methods below expect and keep it."""
+        residual(self.level, self.vectors, self.values, self.cycle.rhs)
+
     def rotate(self) -> None:
         """Find the best modes among combinations of the present vectors."""
-        residual(self.level, self.vectors, self.values, self.cycle.rhs)
         self._project([self.vectors], [self.cycle.rhs])
 
-    def find_corrections(self) -> None:
-        """Leave residuals in `cycle.rhs`, and preconditioned in `cycle.solution`."""
-        residual(self.level, self.vectors, self.values, self.cycle.rhs)
-        self.cycle.run()
-
     def residuals(self) -> Floats:
-        """Return the norms of the residuals last found."""
+        """Return the norms of the residuals."""
         return np.sqrt(column_dots(self.cycle.rhs, self.cycle.rhs, self._scale))
 
     def errors(self) -> Floats:
-        """Estimate, from the corrections last found, how far each value is too high.
+        """Estimate how far each value is too high.
 
         An error of energy e, made of modes beyond the block, raises λ by about
         e·(1 + λ / gap). As the gap closes, that levels off at √(eλ).
         """
-        energy = column_dots(self.cycle.rhs, self.cycle.solution, self._scale)
-        energy, gap = _SAFETY * np.abs(energy), self.values[-1] - self.values
+        # Every value is an upper bound, so the lowest that the last has had is best.
+        self._ceiling = min(self._ceiling, self.values[-1])
+        gap = np.maximum(self._ceiling - self.values, 0)
+        energy = _SAFETY * self.cycle.energy()
         coupling = (np.sqrt(gap**2 + 4 * energy * self.values) - gap) / 2
         # Rounding in the last projection may have moved λ off its Rayleigh quotient.
         drift = np.abs(column_dots(self.cycle.rhs, self.vectors, self._scale))
@@ -92,6 +99,7 @@ class Subspace:
 
     def step(self) -> None:
         """Find the best modes among the vectors, corrections and previous change."""
+        self.cycle.run()
         basis, images = [self.cycle.solution], [self.cycle.scratch]
         if self.n_steps > 0:
             basis.append(self._change)
@@ -112,14 +120,22 @@ class Subspace:
             raise ConvergenceError(
                 "the solve overflowed: the weights span too many orders of magnitude"
             )
+        before = np.pad(self.values.astype(self.level.dtype), (0, len(mass) - width))
         self.values, mix = _lowest_combinations(
             energy, mass, self.cycle.shift, width, self.n_null
         )
-        recombine(basis, mix, self._change)
         n_lost = np.count_nonzero(~mix.any(axis=0))
+        is_sound = not n_lost and (mass.diagonal() @ mix**2).max() <= _CANCELLATION
+        # Where rows are long, mixing the residuals is cheaper than finding them anew.
+        if is_mixed := is_sound and self.level.has_long_rows:
+            shifts = self.values - before[:, None]
+            recombine(images + basis, np.vstack([mix, mix * shifts]))
+        recombine(basis, mix, self._change)
         if n_lost:
             self.randomise(int(n_lost))
-        if n_lost or (mass.diagonal() @ mix**2).max() > _CANCELLATION:
+        if not is_mixed:
+            self.find_residuals()
+        if not is_sound:
             self.rotate()
 
 
