@@ -19,13 +19,14 @@ from springcut.classes.features import Looks
 from springcut.classes.leaves import Patches
 from springcut.classes.markers import Markers, marker_points, spread_markers
 from springcut.classes.units import comparable_planes
-from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.core.blocks import Progress, quietly
 from springcut.core.caching import cached_property
 from springcut.core.image import Image, ImageLike, as_image, is_dask
 from springcut.core.sampling import ALL_MASKED
 from springcut.core.scene import Scene, as_scene
 from springcut.core.threads import serial_blas
+from springcut.learned.feature_maps import as_feature_maps
 from springcut.methods import as_method
 from springcut.methods.base import Method, Solution
 from springcut.methods.learned import LearnedMethod
@@ -44,6 +45,7 @@ class Analysis:
     image: Image
     method: Method
     progress: Progress = quietly
+    features: Array | None = None
 
     def __post_init__(self) -> None:
         if not self.image.valid.any():
@@ -52,7 +54,9 @@ class Analysis:
     @cached_property
     def solution(self) -> Solution:
         """The solve, which is done when first needed."""
-        return self.method.solve(self.image, self.progress)
+        maps = self.features
+        method = self.method if maps is None else self.method.with_features(maps)
+        return method.solve(self.image, self.progress)
 
     @cached_property
     def scene(self) -> Scene:
@@ -210,6 +214,10 @@ def _check_options(
         )
 
 
+def _checked(features: ArrayLike | None, image: Image) -> Array | None:
+    return None if features is None else as_feature_maps(features, image.valid.shape)
+
+
 def analyse(
     image: ImageLike,
     *,
@@ -217,6 +225,7 @@ def analyse(
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
+    features: ArrayLike | None = None,
     progress: Progress = quietly,
 ) -> Analysis:
     """Solve an image once, to cut, mark or classify it many times.
@@ -226,7 +235,7 @@ def analyse(
     """
     method = as_method(method)
     image = as_image(image, mask=mask, channel_axis=channel_axis, spacing=spacing)
-    analysis = Analysis(image, method, progress)
+    analysis = Analysis(image, method, progress, _checked(features, image))
     _ = analysis.solution
     return analysis
 
@@ -243,6 +252,7 @@ def segment(
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
+    features: ArrayLike | None = None,
 ) -> Ints:
     """Split an image into regions of coherent brightness, colour and texture.
 
@@ -273,6 +283,9 @@ def segment(
     spacing : sequence of float, optional
         The sides of a voxel, (dz, dy, dx). They make `image` a volume of shape
         (D, H, W) or (D, H, W, bands), whose regions are connected in 3-D.
+    features : array_like of shape (h, w, channels), optional
+        Feature maps of any size that span the image, such as DINOv2's, with up to
+        4,096 channels. They set the affinities, and the image sets the boundaries.
 
     Returns
     -------
@@ -287,7 +300,7 @@ def segment(
     8
     """
     _check_options(n_segments, level, min_size, n_classes, markers)
-    wants_regions = n_classes is None and markers is None
+    wants_regions = n_classes is None and markers is None and features is None
     if (
         is_dask(image)
         and wants_regions
@@ -299,7 +312,9 @@ def segment(
         labels = tiled.segment(n_segments=n_segments, level=level, min_size=min_size)
         return large.to_dask(labels)
     image = as_image(image, mask=mask, channel_axis=channel_axis, spacing=spacing)
-    return Analysis(image, as_method(method)).segment(
+    return Analysis(
+        image, as_method(method), features=_checked(features, image)
+    ).segment(
         n_segments=n_segments,
         level=level,
         min_size=min_size,
@@ -351,6 +366,7 @@ def region_hierarchy(
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
+    features: ArrayLike | None = None,
 ) -> Hierarchy:
     """Return an image's nested regions, to cut at any count or level.
 
@@ -364,7 +380,12 @@ def region_hierarchy(
     (12, (801, 1201))
     """
     return analyse(
-        image, method=method, mask=mask, channel_axis=channel_axis, spacing=spacing
+        image,
+        method=method,
+        mask=mask,
+        channel_axis=channel_axis,
+        spacing=spacing,
+        features=features,
     ).hierarchy
 
 
@@ -375,6 +396,7 @@ def boundary_map(
     mask: ArrayLike | None = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
+    features: ArrayLike | None = None,
 ) -> Floats:
     """Return each pixel's boundary strength in [0, 1], with shape (H, W).
 
@@ -387,7 +409,12 @@ def boundary_map(
     (400, 600)
     """
     analysis = analyse(
-        image, method=method, mask=mask, channel_axis=channel_axis, spacing=spacing
+        image,
+        method=method,
+        mask=mask,
+        channel_axis=channel_axis,
+        spacing=spacing,
+        features=features,
     )
     return analysis.boundaries
 

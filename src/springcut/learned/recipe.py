@@ -15,7 +15,7 @@ from springcut.core.grid import Window, corner_of, padded, shape_of, shifted, wi
 from springcut.core.reduction import WorkingImage
 from springcut.core.resampling import resample
 from springcut.core.threads import serial_blas
-from springcut.learned.agglomeration import Agglomeration
+from springcut.learned.agglomeration import Agglomeration, EdgeClassifier
 from springcut.learned.contours import CONTOUR_REACH, soft_contours
 from springcut.learned.edge_classifier import border_probabilities
 from springcut.learned.embedding import embedded
@@ -24,6 +24,7 @@ from springcut.learned.ground import without_false_objects
 from springcut.learned.model import Model
 from springcut.learned.tiles import BOUNDARY_STEPS, TILE_SIZE, Tiling
 from springcut.learned.views import Views
+from springcut.learned.ward import with_ward
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy, stand_in
@@ -86,17 +87,15 @@ def find_regions(
         if "features" in graph.regions:
             model = Model.load(f"{model.name}_with_features")
         merging = Agglomeration.start(graph)
-        agglomerate(merging, model)
+        agglomerate(merging, model, _classifier(model, working))
     tree = merging.hierarchy(stand_in(graph), model.default_level, graph.pairs + 1)
     tree = replace(tree, has_ground=model.foreground is not None)
     found = ChunkedHierarchy(leaves, np.append(0, graph.area).astype(np.int64), tree)
     if tree.has_ground:
         found = without_false_objects(found, graph, model)
     full = upsample_chunks(found, working).in_reading_order()
-    full = replace(
-        full, leaves=full.leaves.placed(working.sample.box, working.blocks.shape)
-    )
-    return Regions(full, working, found, boundary)
+    leaves = full.leaves.placed(working.sample.box, working.blocks.shape)
+    return Regions(replace(full, leaves=leaves), working, found, boundary)
 
 
 def oversegment(
@@ -104,7 +103,13 @@ def oversegment(
 ) -> tuple[ChunkedLabels, RegionGraph, ChunkedLabels]:
     """Return the superpixels, their graph, and the boundary map that they follow."""
     views = Views.of(working, model.sees_fine_texture)
-    tiling = Tiling(model, working.shape, working.spacing.tolist(), tile_size)
+    tiling = Tiling(
+        model,
+        _classifier(model, working),
+        working.shape,
+        working.spacing.tolist(),
+        tile_size,
+    )
     # Tiles share no job. Halos are thus read twice, but nothing waits in memory.
     jobs = [
         Job(partial(tiling.oversegment, tile), [views.job(tiling.with_halo(tile))])
@@ -115,9 +120,19 @@ def oversegment(
     return *tiling.join(tiles), boundary
 
 
-def agglomerate(merging: Agglomeration, model: Model) -> None:
-    """Merge a graph to the end, by way of its spectral embedding if the model asks."""
+def _classifier(model: Model, working: WorkingImage) -> EdgeClassifier:
     classify = partial(border_probabilities, model)
+    is_no_picture = "crs" in working.blocks.metadata or len(working.shape) == 3
+    if is_no_picture and model.favours_large_regions:
+        return partial(with_ward, classify)
+    return classify
+
+
+def agglomerate(
+    merging: Agglomeration, model: Model, classify: EdgeClassifier | None = None
+) -> None:
+    """Merge a graph to the end, by way of its spectral embedding if the model asks."""
+    classify = classify or partial(border_probabilities, model)
     if "modes" in model.cues:
         largest = _EVEN_AREA ** (merging.graph.n_axes / 2)
         for level in _EVEN_LEVELS:

@@ -7,7 +7,7 @@ the whole image. A small image is a single tile.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from math import log2, prod
 from typing import NamedTuple
 
@@ -24,13 +24,13 @@ from springcut.core.grid import (
     whole,
     within,
 )
-from springcut.learned.agglomeration import Agglomeration
-from springcut.learned.edge_classifier import border_probabilities
+from springcut.learned.agglomeration import Agglomeration, EdgeClassifier
 from springcut.learned.model import Model
 from springcut.learned.oversegmentation import Evidence
 from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.graph import Features, RegionGraph
 from springcut.regions.labels import connected_regions, linked_groups
+from springcut.regions.snapping import snapped
 
 TILE_SIZE = 768  # With its halo, a tile's feature maps take about 0.3 GB.
 TILE_STEP = 32  # Tiles start on whole cells of the network, so that they agree.
@@ -69,6 +69,7 @@ class Tiling:
     """How a working image is split into tiles for a model, and joined again."""
 
     model: Model
+    classify: EdgeClassifier
     shape: Shape
     spacing: Sequence[float] = (1, 1)
     side: int = TILE_SIZE
@@ -96,6 +97,9 @@ class Tiling:
         kept = window if len(tile) == 2 else padded(tile, _DRAINAGE, self.shape)
         evidence = Evidence.of(self.model, views, self.spacing, within(kept, window))
         basins = evidence.superpixels(self.model, valid[within(kept, window)])
+        if len(tile) == 3 and self.model.foreground is None:
+            # The planes of three axes agree on a surface only to a voxel or two.
+            basins = snapped(basins, evidence.views[0], self.spacing)
         core, leaves = within(tile, kept), basins
         if tile != kept:
             leaves = np.zeros_like(basins)
@@ -155,12 +159,11 @@ class Tiling:
         last = min(_LAST_LEVELS[0] + _RISE_PER_DOUBLING * doublings, _LAST_LEVELS[1])
         largest **= len(self.shape) / 2
         merging = Agglomeration.start(graph)
-        classify = partial(border_probabilities, self.model)
         for level in np.linspace(_FIRST_LEVEL, last, 3 + round(1.5 * doublings)):
             if len(merging.graph.pairs) == 0:
                 break
             is_due = on_seam[merging.graph.pairs].any(axis=1) == joined
-            probabilities = np.where(is_due, classify(merging.graph), np.inf)
+            probabilities = np.where(is_due, self.classify(merging.graph), np.inf)
             step = merging.merge_round(probabilities, level, largest)
             group, on_seam = step[group], np.bincount(step, on_seam) > 0
         return group, merging.graph
