@@ -9,6 +9,7 @@ from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.caching import cached_property
 from springcut.core.scene import Scene
 from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import linked_groups
 from springcut.regions.selection.cues import Cues
 from springcut.regions.selection.network import node_scores, trained_weights
 from springcut.regions.selection.nodes import Nodes
@@ -43,7 +44,7 @@ class Selector:
         elif prompt.box is not None and not len(prompt.inside):
             prompt = prompt._replace(inside=self._boxed_object(prompt))
         for click in prompt.inside:
-            self._honour(mask, click, True, prompt.outside, prompt.box)
+            self._honour(mask, click, True, prompt.inside[:0], prompt.box)
         for click in prompt.outside:
             self._honour(mask, click, False, prompt.inside, prompt.box)
         return mask
@@ -104,7 +105,7 @@ class Selector:
     def _honour(
         self, mask: Bools, click: Ints, wanted: bool, rivals: Ints, box: Ints | None
     ) -> None:
-        """Mend the mask where it goes against a click; `rivals` are the other clicks.
+        """Mend the mask where it goes against a click; `rivals` must stay as they are.
 
         People click in the middle of a fault, so it is taken to fill the ball that
         reaches from the click to the mask's edge. If that ball is much of the click's
@@ -134,14 +135,15 @@ class Selector:
         ] = wanted
 
     def _region_of(self, click: Ints, rivals: Ints) -> Bools:
-        """Mark the leaves of the click's region, or of its part that has no rival."""
-        tree = self.tree
-        every, leaf = np.arange(tree.n_leaves + 1), tree.leaves[tuple(click)]
-        joins = tree.joining_merges(np.column_stack([every, np.full_like(every, leaf)]))
-        first_rival = joins[tree.leaves[tuple(rivals.T)]].min(
-            initial=tree.n_leaves - self._count
+        """Mark the leaves of the click's region, up to the borders with its rivals."""
+        tree, leaf = self.tree, self.tree.leaves[tuple(click)]
+        others = tree.leaves[tuple(rivals.T)]
+        borders = tree.joining_merges(
+            np.column_stack([others, np.full_like(others, leaf)])
         )
-        return joins < max(first_rival, 0)
+        kept = np.setdiff1d(np.arange(tree.n_leaves - self._count), borders)
+        groups = linked_groups(tree.n_leaves + 1, tree.merges[kept])
+        return groups == groups[leaf]
 
     def _ball(
         self, mask: Bools, click: Ints, wanted: bool, box: Ints | None
