@@ -246,10 +246,23 @@ def test_the_table_of_other_labels_is_refused(tmp_path, other):
 
 
 def test_qupath_finds_the_numbers_the_plane_and_the_place_in_the_slide(tmp_path):
-    metadata = {"stack": {"frame": 2, "planes": [5, 5]}, "crop": {"origin": [10, 20]}}
+    metadata = {"stack": {"time": 2, "planes": [5, 5]}, "crop": {"origin": [10, 20]}}
     io.write_geojson(tmp_path / "a.geojson", [[1, 1]], metadata=metadata)
     collection, polygons = read_polygons(tmp_path / "a.geojson")
     feature = collection["features"][0]
     assert feature["properties"]["measurements"]["area_px"] == 2
     assert feature["geometry"]["plane"] == {"c": -1, "z": 4, "t": 1}
     assert polygons[1].bounds == (20, 10, 22, 11)
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857", "ESRI:102100"])
+def test_lengths_on_a_distorted_map_are_true_on_the_ground(crs):
+    labels = np.ones((201, 301), int)
+    corners = warp.transform("EPSG:4326", crs, [15, 15.03], [60.02, 60])
+    (west, east), (north, south) = corners
+    transform = rasterio.transform.from_bounds(west, south, east, north, 301, 201)
+    metadata = {"transform": transform, "crs": rasterio.CRS.from_string(crs)}
+    table = io.region_table(labels, metadata=metadata)
+    width, height = np.ptp(warp.transform(crs, "EPSG:32633", *corners), axis=1)
+    assert table["feret_diameter_min_m"] == pytest.approx(width, 0.002)
+    assert table["axis_major_length_m"] == pytest.approx(height * 2 / 3**0.5, 0.002)

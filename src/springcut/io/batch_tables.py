@@ -7,27 +7,20 @@ from typing import Any
 import numpy as np
 
 from springcut.core.arrays import Array
+from springcut.io.units import METRES
 from springcut.regions.measurements import Table
 from springcut.regions.summary import summarise_objects
 
 __all__ = ["join_tables", "summarise_objects"]
 
-_NANOMETRES = {
-    "pm": 1e-3,
-    "Å": 0.1,
-    "nm": 1,
-    "um": 1e3,
-    "mm": 1e6,
-    "m": 1e9,
-    "km": 1e12,
-}
-_WITH_UNIT = re.compile(rf"(?!mean_|std_|ground_)(.+)_({'|'.join(_NANOMETRES)})([23]?)")
+_METRES = {unit.replace("µ", "u"): metres for unit, metres in METRES.items()}
+_WITH_UNIT = re.compile(rf"(?!mean_|std_|ground_)(.+)_({'|'.join(_METRES)})([23]?)")
 
 
 def join_tables(tables: Mapping[str, Mapping[str, Any]]) -> Table:
     """Return one table from the tables, or the summaries, of named images.
 
-    Its first column is `image`. Metric lengths take the unit of the first image that
+    Its first column is `image`. Lengths take the unit of the first image that
     has one, and a column that an image lacks is NaN, or "" if it is text.
 
     Examples
@@ -61,7 +54,7 @@ def _in_one_unit(tables: Iterable[Mapping[str, Any]]) -> list[Table]:
                 measure, unit, power = found.groups()
                 common = common or unit
                 name = f"{measure}_{common}{power}"
-                ratio = _NANOMETRES[unit] / _NANOMETRES[common]
+                ratio = _METRES[unit] / _METRES[common]
                 column = column * ratio ** int(power or 1)
             parts[-1][name] = column
     return parts

@@ -55,7 +55,7 @@ def _plane_member(metadata: Mapping[str, Any]) -> str:
     """Tell QuPath the plane and time point, from 0; c is -1 for every channel."""
     if (stack := metadata.get("stack")) is None:
         return ""
-    plane = {"c": -1, "z": stack["planes"][0] - 1, "t": stack["frame"] - 1}
+    plane = {"c": -1, "z": stack["planes"][0] - 1, "t": stack["time"] - 1}
     return f',"plane":{_as_json(plane)}'
 
 

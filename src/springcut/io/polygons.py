@@ -15,6 +15,7 @@ from springcut.core.image import ImageLike
 from springcut.io.geojson import write_features
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic
+from springcut.io.placement import plain_metadata
 from springcut.io.table import metadata_of, region_table
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.rings import Polygons, trace_polygons
@@ -54,7 +55,7 @@ def write_polygons(
     >>> write_polygons("scene.gpkg", labels, table, image.metadata, simplify=1.5)
     """
     check_polygon_extra(path, simplify)
-    metadata = metadata or {}
+    metadata = plain_metadata(metadata)
     if not isinstance(labels, ChunkedLabels):
         labels = as_labels(labels)
     if len(labels.shape) != 2:

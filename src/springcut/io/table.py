@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from springcut.core.arrays import Array
 from springcut.core.grid import whole
-from springcut.core.image import Image, ImageLike
+from springcut.core.image import Image, ImageLike, spacing_metadata
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic, reading
+from springcut.io.placement import plain_metadata
 from springcut.regions.labelled import image_under
 from springcut.regions.measurements import (
     Measurements,
@@ -58,9 +59,8 @@ def region_table(
     >>> region_table([[1, 1, 2]])["area_px"].tolist()
     [2, 1]
     """
-    labels, metadata = as_labels(labels), metadata or metadata_of(image)
-    if spacing is not None:
-        metadata = {**metadata, "pixel_size": spacing}
+    labels, metadata = as_labels(labels), plain_metadata(metadata or metadata_of(image))
+    metadata |= spacing_metadata(spacing)
     if classes is not None:
         classes = as_labels(classes)
         if classes.shape != labels.shape:

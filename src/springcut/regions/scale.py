@@ -1,5 +1,6 @@
 """What a pixel measures on the specimen or the ground, from an image's metadata."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from springcut.core.arrays import Array, Floats
 
 _MILLIMETRES = {"inch": 25.4, "cm": 10.0}
 _EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669438  # WGS 84
-_WEB_MERCATOR = "EPSG:3857", "EPSG:900913", "ESRI:102100", "ESRI:102113"
+_WEB_MERCATOR = re.compile(r"^EPSG:(3857|900913)$|(Web|Pseudo).Mercator")
 
 
 class Scale(NamedTuple):
@@ -34,7 +35,7 @@ def stated_scale(metadata: Mapping[str, Any], centroids: Floats) -> Scale:
     size = spacing.prod()
     if unit != "px" and "transform" in metadata and ndim == 2:
         a, b, _, d, e, _ = metadata["transform"][:6]
-        size = abs(a * e - b * d)
+        size *= abs(a * e - b * d) / (np.hypot(a, d) * np.hypot(b, e))  # For shear.
     if unit in _MILLIMETRES:  # TIFF's own units suit neither scans nor micrographs.
         is_fine = spacing.min() * _MILLIMETRES[unit] <= 0.01
         factor = _MILLIMETRES[unit] * (1000 if is_fine else 1)
@@ -53,7 +54,7 @@ def ground_scale(metadata: Mapping[str, Any], centroids: Floats) -> Scale | None
         latitude = np.radians(y)
         north = np.full(len(y), np.radians(_EQUATOR_RADIUS))
         east = north * np.cos(latitude)
-    elif metadata.get("crs") in _WEB_MERCATOR:
+    elif _WEB_MERCATOR.search(metadata.get("crs", "")):
         latitude = np.arctan(np.sinh(y / _EQUATOR_RADIUS))
         east = north = np.cos(latitude)
     else:

@@ -1,7 +1,7 @@
 """Compact, even superpixels: a cut of the region graph that weighs size and shape.
 
-Leaves that are large beside a superpixel are first split along a grid. The parts then
-merge by Ward's criterion on their places, made dearer across strong borders.
+The leaves are first split along a grid. The parts then merge by Ward's criterion on
+their places, made dearer across strong borders.
 """
 
 from collections.abc import Callable, Sequence
@@ -85,25 +85,30 @@ class _Merger:
         return _Block(Packed.of(parts), graph, faces(parts), faces(leaves))
 
     def _parts(self, leaves: Ints, window: Window) -> Ints:
-        """Return a block's leaves, with the large ones split into cells."""
+        """Return a block's leaves, split into cells of half a superpixel each way."""
         cell = np.maximum(1, np.rint(self.sides / 2)).astype(int)
         while cell.prod() > max(self.size / 2, 1):
             cell[cell.argmax()] -= 1
-        pieces = connected_regions(leaves)
-        is_large = np.bincount(pieces.ravel()) > 1.5 * cell.prod()
-        is_large[0] = False
         colour = sum(  # Of a checkerboard, on which cells that touch differ.
             (along // side % 2).astype(np.int8)
             for along, side in zip(np.ogrid[window], cell, strict=True)
         )
-        return connected_regions(4 * pieces + is_large[pieces] * colour)
+        return connected_regions((4 * leaves + colour) * (leaves > 0))
 
     def _graph(self, parts: Ints, leaves: Ints, window: Window) -> RegionGraph:
-        """Return the parts' graph, with their places and their borders' levels."""
+        """Return the parts' graph, with their places and their borders' levels.
+
+        A crack's contact is in proportion to its real length or area.
+        """
         places = np.empty((*parts.shape, parts.ndim), np.float32)
         for axis, along in enumerate(np.ogrid[window]):
             places[..., axis] = along / self.sides[axis]
-        graph = RegionGraph.of(parts, {"place": places})
+
+        def contact(cracks: Ints) -> dict[str, Floats]:
+            one, other = np.transpose(np.unravel_index(cracks, parts.shape), (1, 2, 0))
+            return {"contact": (other - one) @ self.sides}
+
+        graph = RegionGraph.of(parts, {"place": places}, contact)
         leaf = np.zeros(len(graph.area) + 1, np.int32)
         leaf[parts] = leaves
         levels = self.tree.border_levels(leaf[graph.pairs + 1]) * graph.length
@@ -129,7 +134,8 @@ class _Merger:
         distance += _BORDER_WEIGHT * graph.along("level")
         distance += _SIZE_WEIGHT * (one + other) ** 2
         # A border that is long for the smaller side makes a rounder whole.
-        contact = graph.length / np.minimum(one, other) ** (1 - 1 / graph.n_axes)
+        contact = graph.borders["contact"]
+        contact = contact / np.minimum(one, other) ** (1 - 1 / graph.n_axes)
         # Equal costs in a row would let only the first pair of the row join.
         jitter = 1 + 1e-3 * np.random.default_rng(0).random(len(one))
         return one * other / (one + other) * distance / contact * jitter
@@ -157,23 +163,25 @@ def cut_superpixels(
     merger = _Merger(tree, size, (size * steps.prod()) ** (1 / len(shape)) / steps)
     grid = Grid.over(whole(shape), round(_BLOCK_PIXELS ** (1 / len(shape))))
     blocks = map_items(partial(merger.in_block, read), grid.windows)
-    parts, graph = _joined(grid, blocks, tree)
+    parts, graph = _joined(grid, blocks, merger)
     del blocks
     found = parts.renamed(merger.merge(graph, count)[1])
     return found.renamed(np.argsort(found.reading_order()))
 
 
 def _joined(
-    grid: Grid, blocks: Sequence[_Block], tree: Hierarchy
+    grid: Grid, blocks: Sequence[_Block], merger: _Merger
 ) -> tuple[ChunkedLabels, RegionGraph]:
     """Return the blocks' parts and their one graph, with the borders along seams."""
     parts = ChunkedLabels.numbered(grid, [block.parts for block in blocks])
-    cracks = [np.zeros((4, 0), np.int32)]
+    cracks, contacts = [np.zeros((4, 0), np.int32)], [np.zeros(0)]
     for one, other, axis in grid.seams():
         sides = (one, 1), (other, 0)
         ends = [parts.chunks[n].names[blocks[n].part_faces[axis][k]] for n, k in sides]
         both = np.stack(ends + [blocks[n].leaf_faces[axis][k] for n, k in sides])
         cracks.append(both[:, both.all(axis=0)])
+        contacts.append(np.full(cracks[-1].shape[1], merger.sides[axis]))
     pairs, leaves = np.split(np.hstack(cracks).T, 2, axis=1)
     graph = RegionGraph.joined([block.graph for block in blocks])
-    return parts, graph.with_cracks(pairs - 1, {"level": tree.border_levels(leaves)})
+    seams = {"level": merger.tree.border_levels(leaves), "contact": np.hstack(contacts)}
+    return parts, graph.with_cracks(pairs - 1, seams)
