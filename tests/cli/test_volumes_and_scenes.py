@@ -129,7 +129,7 @@ def test_placed_polygons_on_one_scene_classify_its_neighbour():
 
 def test_a_tiled_scene_has_the_results_of_one_in_memory():
     save_placed("a.tif", two_halves((48, 64), 24))
-    options = "--segments 2 --save labels,csv,geojson,hierarchy,boundaries"
+    options = "--segments 2 --save all"
     run(f"segment a.tif -o whole {options}")
     run(f"segment a.tif -o out {options} --tiled")
     run("cut out/a.hierarchy.npz -o again --segments 2 --save geojson --image a.tif")

@@ -13,6 +13,7 @@ from springcut.cli.names import SUFFIXES
 from springcut.cli.settings import Settings
 from springcut.core.blocks import Progress, quietly
 from springcut.core.caching import cached_property
+from springcut.methods import Auto
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.labels import connected_regions
 from springcut.regions.measurements import Table
@@ -75,7 +76,10 @@ class Result:
                 names = None if self.class_names is None else self._names
                 self._twin("write_labels")(path, labels, metadata, class_names=names)
             case "overlay":
-                self._twin("write_overlay")(path, labels, image)
+                drawn = (
+                    large.TiledAnalysis(image, Auto()) if self._is_chunked else image
+                )
+                self._twin("write_overlay")(path, labels, drawn)
             case "boundaries":
                 self._write_map(path, self.boundaries, kind)
             case "hierarchy":
