@@ -204,3 +204,13 @@ def test_the_histogram_has_a_bar_for_each_size():
     picture = draw.size_histogram({"equivalent_diameter_um": np.repeat([3, 9.0], 40)})
     is_bar = (picture[470, :, 2] > 150) & (picture[470, :, 0] < 120)
     assert ndimage.label(ndimage.binary_closing(is_bar, [1] * 4))[1] == 2
+
+
+def test_a_data_array_is_measured_on_its_own_axes_without_its_no_data():
+    xarray = pytest.importorskip("xarray")
+    values = np.array([[[1, 3], [5, -99], [7, 9]]])
+    image = xarray.DataArray(values, dims=("band", "x", "y"), attrs={"nodata": -99})
+    labels = xarray.DataArray([[1, 1], [2, 2], [2, 2]], dims=("x", "y"))
+    table = io.region_table(labels, image)
+    assert table["mean_band1"].tolist() == [2, 7]
+    assert table["centroid_col"].tolist() == [0, 1.5]

@@ -10,16 +10,17 @@ from springcut.core.arrays import Array
 from springcut.core.image import ImageLike
 from springcut.io.paths import PathLike
 from springcut.io.png import write_png
+from springcut.io.table import unwrapped
 
 
 def write_overlay(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:
     """Save the image with its regions tinted and outlined, at full size."""
-    write_png(path, draw.overlay(image, labels))
+    write_png(path, draw.overlay(*unwrapped(image, labels)))
 
 
 def write_sheet(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:
     """Save a sheet of the largest regions, each masked, in order of area."""
-    write_png(path, draw.region_sheet(image, labels))
+    write_png(path, draw.region_sheet(*unwrapped(image, labels)))
 
 
 def write_histogram(path: PathLike, table: Mapping[str, Array]) -> None:

@@ -16,7 +16,7 @@ from springcut.io.geojson import write_features
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic
 from springcut.io.placement import plain_metadata
-from springcut.io.table import metadata_of, region_table
+from springcut.io.table import metadata_of, region_table, unwrapped
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.rings import Polygons, trace_polygons
 from springcut.regions.scale import to_map
@@ -86,6 +86,7 @@ def write_geojson(
     --------
     >>> springcut.io.write_geojson("scene.regions.geojson", labels, image)
     """
+    image, labels, classes = unwrapped(image, labels, classes)
     table = region_table(labels, image, classes=classes, metadata=metadata)
     write_polygons(path, labels, table, metadata or metadata_of(image))
 

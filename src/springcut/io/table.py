@@ -1,6 +1,7 @@
 """The table of regions, and tables as CSV files."""
 
 import csv
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from springcut.core.arrays import Array
 from springcut.core.grid import whole
 from springcut.core.image import Image, ImageLike, spacing_metadata
+from springcut.io.inputs import Given
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic, reading
 from springcut.io.placement import plain_metadata
@@ -39,7 +41,7 @@ def region_table(
     Parameters
     ----------
     labels : array of int, shape (H, W) or (D, H, W)
-    image : array_like or Image, optional
+    image : array_like, Image, path or DataArray, optional
         Adds each band's mean and standard deviation and, from its metadata, real units
         and places.
     classes : array of int, shaped as `labels`, optional
@@ -59,6 +61,7 @@ def region_table(
     >>> region_table([[1, 1, 2]])["area_px"].tolist()
     [2, 1]
     """
+    image, labels, classes = unwrapped(image, labels, classes)
     labels, metadata = as_labels(labels), plain_metadata(metadata or metadata_of(image))
     metadata |= spacing_metadata(spacing)
     if classes is not None:
@@ -86,6 +89,14 @@ def write_regions(
     write_table(path, region_table(labels, image, classes=classes, metadata=metadata))
 
 
+def unwrapped(image: Any, *labels: Any) -> tuple[Any, ...]:
+    """Read a path, Pillow image or DataArray; return it, then labels on its axes."""
+    if any(isinstance(each, str | os.PathLike) for each in labels):
+        raise ValueError("labels must be an array: use read_labels for a file")
+    given = Given.of(image)
+    return given.image, *map(given.mask, labels)
+
+
 def metadata_of(image: ImageLike | None) -> Mapping[str, Any]:
     """Return what an image's file said of it; an array has nothing to say."""
     return image.metadata if isinstance(image, Image) else {}
@@ -103,7 +114,7 @@ def write_table(path: PathLike, columns: Mapping[str, ArrayLike]) -> None:
         draft.open("w", encoding=encoding, errors="replace", newline="") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(map(as_text, columns))
+        writer.writerow(map(_as_text, columns))
         for start in range(0, max(map(len, arrays), default=0), _ROWS_AT_ONCE):
             parts = (_cells(each[start : start + _ROWS_AT_ONCE]) for each in arrays)
             writer.writerows(zip(*parts, strict=True))
@@ -116,12 +127,7 @@ def read_table(path: PathLike) -> Table:
         return {name: _parsed(name, cells) for name, *cells in columns}
 
 
-def write_csv(path: PathLike, header: list[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Save rows as `write_table` saves columns."""
-    write_table(path, {name: [row[n] for row in rows] for n, name in enumerate(header)})
-
-
-def as_text(cell: str) -> str:
+def _as_text(cell: str) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
@@ -137,7 +143,7 @@ def _cells(column: Array) -> list[Any]:
     if column.dtype.kind not in "OU":
         return cell_values(column)
     return [
-        as_text(cell) if isinstance(cell, str) else cell for cell in column.tolist()
+        _as_text(cell) if isinstance(cell, str) else cell for cell in column.tolist()
     ]
 
 
