@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import springcut
-from springcut.learned.feature_maps import as_feature_maps, principal_components
-from springcut.methods import Auto, as_method
+from springcut.learned.feature_maps import principal_components
 
 ROWS, COLS = np.indices((150, 210))
 QUARTERS = 2 * (ROWS > 66) + (COLS > 97)
@@ -14,8 +13,7 @@ IMAGE += np.random.default_rng(0).normal(0, 0.02, IMAGE.shape)
 
 
 def segment(image, features, **options):
-    maps = as_feature_maps(features, image.shape[:2])
-    return springcut.segment(image, method=Auto().with_features(maps), **options)
+    return springcut.segment(image, features=features, **options)
 
 
 def noisy_maps(sides, cells, n_channels):
@@ -83,4 +81,4 @@ def test_unusable_features_are_refused(features, message):
 
 def test_other_methods_take_no_features():
     with pytest.raises(ValueError, match="'rgb' takes no features"):
-        as_method("rgb").with_features(np.zeros((4, 4, 2)))
+        segment(IMAGE, np.zeros((4, 4, 2)), method="rgb")

@@ -18,6 +18,7 @@ _LANES = 16
 _RUN = (0,) * _LANES
 _TILES = 6  # Side by side; their sums fill the registers of an AVX2 processor.
 _BLOCK_PIXELS = 8192
+_LEAST_SHARED = 2**15  # Fewer outputs are done before another thread could wake.
 
 _POINTS = np.array([0, 1, -1, 2, -2])
 _SPREAD_TAPS = np.vstack(
@@ -177,5 +178,5 @@ class Layer(NamedTuple):
             _filter_rows(source, self.filters, bias, residual, start, stop, out)
 
         n_rows = 4 * max(1, min(_BLOCK_PIXELS // width, height // 2 + 3) // 4)
-        map_blocks(fill, height, n_rows)
+        map_blocks(fill, height, n_rows if out.size > _LEAST_SHARED else height)
         return out.reshape(height, width, -1)

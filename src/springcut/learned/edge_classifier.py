@@ -94,8 +94,14 @@ class Borders:
         return out
 
 
+def _stacked(rows: Sequence[Floats]) -> Floats:
+    return np.concatenate([r[None] if r.ndim == 1 else r for r in rows], dtype="f4")
+
+
 def _log(*rows: Floats) -> Floats:
-    return np.log(np.vstack(rows) + np.float32(0.002))
+    values = _stacked(rows)
+    values += np.float32(0.002)
+    return np.log(values, out=values)
 
 
 def _contour_cues(borders: Borders) -> list[Floats]:
@@ -209,16 +215,20 @@ CUES: dict[str, Callable[[Borders], list[Floats]]] = {
 
 def border_cues(borders: Borders, kinds: Sequence[str]) -> Floats:
     """Return the (n, E) cues of these kinds."""
-    return np.vstack([row for kind in kinds for row in CUES[kind](borders)], dtype="f4")
+    return _stacked(_cue_rows(borders, kinds))
+
+
+def _cue_rows(borders: Borders, kinds: Sequence[str]) -> list[Floats]:
+    return [row for kind in kinds for row in CUES[kind](borders)]
 
 
 def border_probabilities(model: Model, graph: RegionGraph) -> Floats:
     """Return the probability that each border is real, by a model's perceptron."""
     borders, weights = Borders(graph), model.weights
-    cues, layers = border_cues(borders, model.cues), model.numbered("border")
+    rows, layers = _cue_rows(borders, model.cues), model.numbered("border")
     logits = np.empty(len(graph.pairs), np.float32)
     for start in range(0, len(logits), _BLOCK):
-        units = cues[:, start : start + _BLOCK]
+        units = _stacked([row[..., start : start + _BLOCK] for row in rows])
         for layer in layers:
             units = weights[layer].T @ units
             units += weights[f"{layer}_bias"][:, None]

@@ -1,20 +1,20 @@
 """The U-Net: probabilities, such as a boundary's, and descriptors for each pixel."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, special
 
 from springcut.core.arrays import Floats
 from springcut.core.jit import kernel
 from springcut.core.resampling import LINEAR, resample
-from springcut.core.threads import serial_blas
+from springcut.core.threads import map_blocks, serial_blas
 from springcut.learned.model import Model
 
 N_INPUTS = 5
 DESCRIPTOR_SCALES = {"descriptor": 1, "context": 3}  # Of heads that a model may have
 _PADDING = 16  # The first convolution takes rows of a multiple of this many pixels.
-_GAIN_WINDOW = 7
+_BLOCK_PIXELS = 2**15
 _GAIN_FLOOR = 0.02  # About one grey level in 200: fainter detail is not amplified.
 
 
@@ -29,13 +29,35 @@ class Maps(NamedTuple):
     descriptors: dict[str, Floats]
 
 
+def _by_rows(work: Callable[[slice], None], shape: tuple[int, ...]) -> None:
+    """Work on an even number of rows at a time, few enough to stay in the cache."""
+    n_rows = 2 * max(_BLOCK_PIXELS // shape[1] // 2, 4)
+    map_blocks(lambda start, stop: work(slice(start, stop)), shape[0], n_rows)
+
+
+def _window_means(values: Floats) -> Floats:
+    """Return the mean of every 7×7 window that fits."""
+    for _ in range(2):
+        twos = values[:-1] + values[1:]
+        values = (twos[:-5] + twos[2:-3] + twos[4:-1] + values[6:]).T
+    return values / np.float32(49)
+
+
 def network_inputs(view: Floats) -> Floats:
     """Add gain-controlled brightness and its gain to three opponent channels."""
-    brightness = view[..., 0]
-    detail = brightness - ndimage.uniform_filter(brightness, _GAIN_WINDOW)
-    energy = ndimage.uniform_filter(detail * detail, _GAIN_WINDOW)
-    gain = np.sqrt(energy + _GAIN_FLOOR**2)
-    return np.dstack([view, detail / gain, np.log(gain * 8)])
+    framed = np.pad(view[..., 0], 6, "symmetric")
+    inputs = np.empty((*view.shape[:2], N_INPUTS), np.float32)
+
+    def fill(rows: slice) -> None:
+        brightness = framed[rows.start : rows.stop + 12]
+        detail = brightness[3:-3, 3:-3] - _window_means(brightness)
+        gain = np.sqrt(_window_means(detail * detail) + _GAIN_FLOOR**2)
+        added = detail[3:-3, 3:-3] / gain, np.log(gain * 8)
+        for channel, plane in enumerate([*np.moveaxis(view[rows], 2, 0), *added]):
+            inputs[rows, :, channel] = plane
+
+    _by_rows(fill, view.shape)
+    return inputs
 
 
 @kernel
@@ -82,13 +104,20 @@ def single_pass(model: Model, view: Floats) -> Maps:
     """Return the outputs of the U-Net's heads."""
     (height, width), weights = view.shape[:2], model.weights
     maps, descriptors = unet_maps(model, view), {}
+    bias = np.tile(weights["boundary_bias"], (width, 1))
+    probabilities = np.empty((height, *bias.shape), np.float32)
+
+    def fill(rows: slice) -> None:
+        logits = maps[0][rows, :width] @ weights["boundary"] + bias
+        probabilities[rows] = 1 / (1 + np.exp(np.minimum(-logits, 80)))
+
     with serial_blas:
-        logits = maps[0] @ weights["boundary"] + weights["boundary_bias"]
+        _by_rows(fill, probabilities.shape)
         for name, scale in DESCRIPTOR_SCALES.items():
             if name in weights:
                 inside = maps[scale][: -(-height >> scale), : -(-width >> scale)]
                 descriptors[name] = inside @ weights[name]
-    return Maps(special.expit(logits[:height, :width]), descriptors)
+    return Maps(probabilities, descriptors)
 
 
 def unet_maps(model: Model, view: Floats) -> list[Floats]:
@@ -105,7 +134,7 @@ def unet_maps(model: Model, view: Floats) -> list[Floats]:
         pyramid.append(maps)
     with serial_blas:
         for scale in reversed(range(len(pyramid) - 1)):
-            _add_doubled(maps @ model.weights[f"lift{scale}"], pyramid[scale])
+            _lift(maps, model.weights[f"lift{scale}"], pyramid[scale])
             maps = pyramid[scale] = model.layers[f"up{scale}"](pyramid[scale], True)
     return pyramid
 
@@ -113,5 +142,17 @@ def unet_maps(model: Model, view: Floats) -> list[Floats]:
 def _halve(source: Floats) -> Floats:
     height, width, depth = source.shape
     out = np.empty((-(-height // 2), -(-width // 2), depth), np.float32)
-    _average_quads(source, out)
+
+    def fill(rows: slice) -> None:
+        _average_quads(source[2 * rows.start :], out[rows])
+
+    _by_rows(fill, out.shape)
     return out
+
+
+def _lift(coarse: Floats, weights: Floats, fine: Floats) -> None:
+    def add(rows: slice) -> None:
+        cells = coarse[rows.start // 2 : (rows.stop + 1) // 2]
+        _add_doubled(cells @ weights, fine[rows])
+
+    _by_rows(add, fine.shape)

@@ -19,6 +19,7 @@ from springcut.learned.fine_texture import fine_bands, hides_texture, lost_ampli
 # its views chosen on squares of _SQUARE pixels a side, _SAMPLED stored pixels in all.
 _MOST_KEPT, _MOST_VALUES = 4_500_000, 2**26
 _SQUARE, _SAMPLED, _N_SQUARES = 32, 24_000_000, (128, 512)
+_BRIGHT_TAIL = 0.85  # About where the intensity range puts the start of a far tail.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,12 @@ class ViewMix:
     @classmethod
     def measure(cls, small: Scene, amplitudes: Floats) -> "ViewMix":
         """Choose the views for a reduced scene and its `lost_amplitudes`."""
-        bands = BandMix.measure(small.values, small.valid, small.is_colour)
+        typical = small.valid
+        if small.intensity.tone and not small.is_colour:
+            # A cloud would take over the components, and change regions far from it.
+            clear = typical & (small.values.min(axis=-1) < _BRIGHT_TAIL)
+            typical = clear if clear.sum() > typical.sum() / 2 else typical
+        bands = BandMix.measure(small.values, typical, small.is_colour)
         if not (amplitudes.size and hides_texture(small, amplitudes)):
             return cls(bands, None)
         return cls(bands, BandMix.measure(fine_bands(amplitudes), small.valid, False))
