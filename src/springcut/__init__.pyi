@@ -3,7 +3,7 @@ from . import evaluate as evaluate
 from . import io as io
 from . import large as large
 from . import methods as methods
-from .api import Analysis as Analysis
+from .analysis import Analysis as Analysis
 from .api import analyse as analyse
 from .api import boundary_map as boundary_map
 from .api import pixel_graph as pixel_graph

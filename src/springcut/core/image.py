@@ -81,7 +81,7 @@ def as_image(
             raise ValueError(f"spacing must have {n_axes} entries for this image")
         pixels = _channels_last(image.pixels, -1, max(2, min(n_axes, 3)))
         valid = as_mask(np.asarray(image.valid), pixels.shape[:n_axes]).copy()
-        metadata = {**image.metadata, **metadata}
+        metadata = with_spacing(image.metadata, spacing)
     else:
         n_axes = 2 if spacing is None else len(spacing)
         if is_dask(image):
@@ -110,6 +110,14 @@ def spacing_metadata(spacing: Sequence[float] | None) -> dict[str, Any]:
             f"spacing must be (dy, dx) or (dz, dy, dx), all above 0, got {spacing!r}"
         )
     return {"pixel_size": sides.astype(float).tolist()}
+
+
+def with_spacing(
+    metadata: Mapping[str, Any], spacing: Sequence[float] | None
+) -> dict[str, Any]:
+    """Return metadata with a stated spacing, whose unit is not known, for its own."""
+    kept = {k: v for k, v in metadata.items() if spacing is None or k != "unit"}
+    return kept | spacing_metadata(spacing)
 
 
 def is_dask(image: object) -> bool:

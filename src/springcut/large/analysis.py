@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from springcut.analysis import cut_options
+from springcut.classes.clustering import Classes
 from springcut.core.arrays import Floats
 from springcut.core.blocks import Progress, quietly
 from springcut.core.caching import cached_property
 from springcut.core.checks import check_number
 from springcut.core.grid import Window
 from springcut.core.intensity import IntensityRange
+from springcut.io.inputs import Given
 from springcut.large.lazy import by_windows
 from springcut.large.sources import Source, as_source
 from springcut.large.tasks import OnDask
@@ -33,6 +36,28 @@ class TiledAnalysis:
     method: LearnedMethod
     tile_size: int = TILE_SIZE
     progress: Progress = quietly
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        method: str | Method = "auto",
+        tile_size: int = TILE_SIZE,
+        progress: Progress = quietly,
+    ) -> "TiledAnalysis":
+        """Check the method and the tiles, but do no work yet."""
+        method = as_method(method)
+        if not isinstance(method, LearnedMethod):
+            raise ValueError(
+                "only the methods 'auto', 'particles' and 'grains' work in tiles, not "
+                f"{type(method).__name__.lower()!r}"
+            )
+        check_number("tile_size", tile_size, TILE_STEP, whole=True)
+        if tile_size % TILE_STEP:
+            raise ValueError(
+                f"tile_size must be a multiple of {TILE_STEP}, got {tile_size}"
+            )
+        return cls(source, method, tile_size, progress)
 
     @property
     def blocks(self) -> OnDask:
@@ -78,13 +103,27 @@ class TiledAnalysis:
         *,
         n_segments: int | None = None,
         level: float | None = None,
-        min_size: int = 1,
-        mean_size: float | None = None,
+        min_size: int | str = 1,
+        mean_size: float | str | None = None,
+        n_classes: int | None = None,
+        markers: Any = None,
+        classes: Classes | None = None,
     ) -> ChunkedLabels:
         """Return compressed labels. The options are those of `springcut.segment`."""
-        return self.hierarchy.cut(
-            n_segments=n_segments, level=level, min_size=min_size, mean_size=mean_size
+        cut = cut_options(
+            self.source.shape,
+            self.source.metadata,
+            n_segments=n_segments,
+            level=level,
+            min_size=min_size,
+            mean_size=mean_size,
+            n_classes=n_classes,
+            markers=markers,
+            classes=classes,
         )
+        if not (n_classes is None and markers is None and classes is None):
+            raise ValueError("classes and markers do not work in tiles")
+        return self.hierarchy.cut(**cut)
 
     def superpixels(
         self, *, n_segments: int | None = None, size: float | None = None
@@ -133,18 +172,10 @@ def analyse(
     >>> analysis = large.analyse(large.open_image("slide.svs"))
     >>> large.write_labels("slide.labels.tif", analysis.segment(n_segments=50))
     """
-    method = as_method(method)
-    if not isinstance(method, LearnedMethod):
-        raise ValueError(
-            "only the methods 'auto', 'particles' and 'grains' work in tiles, not "
-            f"{type(method).__name__.lower()!r}"
-        )
-    check_number("tile_size", tile_size, TILE_STEP, whole=True)
-    if tile_size % TILE_STEP:
-        raise ValueError(
-            f"tile_size must be a multiple of {TILE_STEP}, got {tile_size}"
-        )
-    source = as_source(image, mask=mask, channel_axis=channel_axis, spacing=spacing)
-    analysis = TiledAnalysis(source, method, tile_size, progress)
+    given = Given.of(image, channel_axis, spacing)
+    source = as_source(
+        given.image, mask=given.mask(mask), channel_axis=channel_axis, spacing=spacing
+    )
+    analysis = TiledAnalysis.of(source, method, tile_size, progress)
     _ = analysis.regions
     return analysis
