@@ -5,6 +5,7 @@ loop over a node's edges. `load` and `store` move such a run at once, and `+`, `
 `*` work on it. LLVM maps it to whatever registers the processor has.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -22,6 +23,7 @@ from numba.extending import (
 
 VECTOR = 8
 """A run's length is a multiple of this."""
+_WIDEST = 16  # Floats in an AVX-512 register; LLVM splits them for narrower ones.
 
 # Callers leave out an intrinsic's first argument, which type checkers cannot know.
 _builtin: Callable[[Any], Any] = intrinsic
@@ -40,7 +42,8 @@ class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         # LLVM takes apart a vector whose length is no power of two.
-        vectors = ir.ArrayType(ir.VectorType(element, VECTOR), lanes.count // VECTOR)
+        width = math.gcd(lanes.count, _WIDEST)
+        vectors = ir.ArrayType(ir.VectorType(element, width), lanes.count // width)
         super().__init__(manager, lanes, vectors)
 
 
@@ -83,7 +86,7 @@ def _spread(context: Any, builder: Any, number: Any, kind: Any, lanes: Lanes) ->
     blank = vectors.element(None)
     number = context.cast(builder, number, kind, lanes.dtype)
     first = builder.insert_element(blank, number, ir.IntType(32)(0))
-    everywhere = ir.VectorType(ir.IntType(32), VECTOR)(None)
+    everywhere = ir.VectorType(ir.IntType(32), vectors.element.count)(None)
     vector = builder.shuffle_vector(first, blank, everywhere)
     return cgutils.pack_array(builder, [vector] * vectors.count)
 
