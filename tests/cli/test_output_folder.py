@@ -232,7 +232,7 @@ def test_links_are_followed_and_what_is_passed_over_is_counted():
         Path("in", name).symlink_to(target)
     output = run("segment in -o out")
     assert listing(pattern="*.labels.*") == ["a.labels.png", "b.labels.png"]
-    for part in ("broken link (loop)", "not an image (notes.txt)", "searched (up)"):
+    for part in ("broken link (loop)", "1 other file (notes.txt)", "folder (up)"):
         assert part in output
 
 

@@ -215,6 +215,9 @@ def test_particles_are_counted_and_scored():
 
     options = "--method particles --pixel-size 0.5um --diameter 9um --mask mask.png"
     assert "3 particles" in run(f"segment a.png -o out {options}")
+    run(f"segment a.png -o trees {options} --save hierarchy")
+    run("cut trees/a.hierarchy.npz -o again --save csv")
+    assert rows("again/summary.csv") == rows("out/summary.csv")
 
     (summary,) = rows("out/summary.csv")
     assert float(summary["d50_um"]) == pytest.approx(9, rel=0.05)

@@ -1,9 +1,10 @@
 """From the paths on the command line to a folder of results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -11,18 +12,19 @@ from typing import Any
 
 import springcut
 from springcut.classes.clustering import Classes
-from springcut.cli.folder import OutputFolder
+from springcut.cli.folder import OutputFolder, solving_part
 from springcut.cli.items import Inputs, Item
 from springcut.cli.job import Job, check_large_extra, run_jobs
 from springcut.cli.learning import learn, marker_names
-from springcut.cli.manifest import Entry, input_stamp
+from springcut.cli.manifest import Entry, Stamp, input_stamp
 from springcut.cli.names import SUFFIXES, candidates, counted, folded, next_door
 from springcut.cli.publishing import open_folder, publish
 from springcut.cli.runner import Runner, open_runner
-from springcut.cli.settings import Settings, as_words, given, recipe_of
+from springcut.cli.settings import Settings, as_words, recipe_of
 from springcut.cli.tables import print_fractions
 
 _INDICES = "series", "time", "plane"  # An entry has them as its part.
+_TEACHING = "n_classes", "markers", "class_field"
 _OBJECTS = {"Particles": "particle", "Grains": "grain"}
 
 
@@ -78,16 +80,19 @@ class Batch:
             )
             with runner.reporting(job):
                 jobs.append(job.checked(has_classes=self._has_classes))
+        if self.inputs.markers and not any(job.item.markers for job in jobs):
+            return []  # Those with strokes have failed, and nothing teaches the rest.
         return jobs
 
     def _claim(self, jobs: list[Job], folder: OutputFolder) -> dict[Job, Entry]:
         """Name every job's results, and return what the manifest is to say of each."""
-        shared = recipe_of(self.settings) | {
-            "version": version("springcut"),
-            "objects": self._objects,
-        }
-        shared["class_set"] = _class_set(jobs, shared)
-        planned = [_planned(job.item, shared, folder) for job in jobs]
+        shared = recipe_of(self.settings) | {"objects": self._objects}
+        shared["version"] = version("springcut")
+        stamp = cache(input_stamp)  # A file may hold thousands of time points.
+        planned = [_planned(job.item, shared, stamp, folder) for job in jobs]
+        if class_set := _class_set(jobs, [entry for entry, _ in planned]):
+            for entry, _ in planned:
+                entry.recipe["class_set"] = class_set
         inputs = [p for j in jobs for p in (*j.item.files, j.item.mask, j.item.markers)]
         kinds = {kind for job in jobs for kind in job.kinds}
         entries = folder.claim(planned, kinds, filter(None, inputs))
@@ -143,20 +148,19 @@ class Batch:
 
 
 def _planned(
-    item: Item, shared: dict[str, Any], folder: OutputFolder
+    item: Item,
+    shared: dict[str, Any],
+    stamp: Callable[..., Stamp],
+    folder: OutputFolder,
 ) -> tuple[Entry, list[str]]:
     """Return an image's entry, as yet unnamed, and the names that it may take."""
     sources = [folder.manifest.relative(path) for path in item.files]
-    reading = {k: v for k, v in recipe_of(item.options).items() if k not in _INDICES}
-    recipe = (
-        shared
-        | reading
-        | {"mask": input_stamp(item.mask), "markers": input_stamp(item.markers)}
-    )
+    recipe = {k: v for k, v in recipe_of(item.options).items() if k not in _INDICES}
+    recipe |= shared | {"mask": stamp(item.mask), "markers": stamp(item.markers)}
     entry = Entry(
         source=sources[0] if len(sources) == 1 else sorted(sources),
         part=item.part,
-        stamp=input_stamp(*item.files),
+        stamp=stamp(*item.files),
         recipe={key: value for key, value in recipe.items() if value is not None},
         index=dict(item.index),
     )
@@ -174,26 +178,19 @@ def _must_learn(jobs: Sequence[Job]) -> bool:
     return 0 < len(marked) < len(jobs)
 
 
-def _class_set(jobs: Sequence[Job], recipe: dict[str, Any]) -> str | None:
+def _class_set(jobs: Sequence[Job], entries: Sequence[Entry]) -> str | None:
     """Name the classes by all that decides them, unless they are an image's markers."""
     if jobs and jobs[0].classes is not None:
         return jobs[0].classes.fingerprint[:8]
-    if "n_classes" not in recipe and not _must_learn(jobs):
+    if not (jobs and jobs[0].settings.n_classes) and not _must_learn(jobs):
         return None
-    teachers = [j.item for j in jobs if j.item.markers or "n_classes" in recipe]
-    stamps = sorted(
-        repr(
-            (
-                input_stamp(*i.files),
-                input_stamp(i.mask),
-                input_stamp(i.markers),
-                given(i.options),
-            )
-        )
-        for i in teachers
-    )
-    decisive = [recipe.get(key) for key in ("version", "n_classes", "class_field")]
-    return sha256(repr([stamps, decisive]).encode()).hexdigest()[:8]
+    lessons = [
+        repr([entry.stamp, entry.part, solving_part(entry.recipe)])
+        + repr([entry.recipe.get(key) for key in _TEACHING])
+        for entry in entries
+        if {"n_classes", "markers"} & {*entry.recipe}
+    ]
+    return sha256(repr(sorted(lessons)).encode()).hexdigest()[:8]
 
 
 @contextmanager

@@ -31,7 +31,7 @@ class OutputFolder:
 
     def __init__(self, path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
-        self.path = path
+        self.path, self.has_claims = path, False
         # This kind of lock works on network drives too, and leaves no file behind.
         self._lock = SoftFileLock(path / ".springcut.lock", timeout=_PATIENCE)
         with self._holding_lock():
@@ -80,6 +80,7 @@ class OutputFolder:
                 taken.add(folded(name))
                 named.append(replace(entry, name=name))
             (self.drafts / _CLAIMS).write_text(json.dumps(list(map(asdict, named))))
+        self.has_claims = bool(named)
         return named
 
     def is_finished(self, entry: Entry, kinds: Collection[str]) -> bool:

@@ -8,14 +8,13 @@ from os.path import realpath
 from pathlib import Path
 
 from springcut.cli.manifest import MANIFEST_NAME
-from springcut.cli.names import folded, is_result
+from springcut.cli.names import counted, folded, is_result, some_of
 from springcut.io.formats import is_sidecar, looks_like_image
 from springcut.io.paths import is_zarr
 from springcut.io.vectors import is_vector
 
 # What people add to an image's name when they save its mask or markers.
 _TAG = re.compile(r"[-_. ](masks?|markers?|labels?|strokes|scribbles?|seeds?|roi)$")
-_MOST_NAMED = 3
 
 
 class Search:
@@ -39,13 +38,13 @@ class Search:
         for given in inputs:
             for path in self.under(given) if is_folder(given) else [given]:
                 if realpath(path) in self._excluded:
-                    self.passed_over["mask or markers"].append(path)
+                    self.passed_over["mask or stroke file"].append(path)
                 elif is_result(path):
-                    self.passed_over["named like a result"].append(path)
+                    self.passed_over["earlier result"].append(path)
                 else:
                     found.setdefault((realpath(path.parent), path.name), path)
         if not found:
-            names = ", ".join(map(str, inputs[:_MOST_NAMED]))
+            names = ", ".join(map(str, inputs[:3]))
             raise ValueError(f"found no images in {names}. {self.summary()}".strip())
         return list(found.values())
 
@@ -59,20 +58,22 @@ class Search:
             return
         for path in paths:
             if path.name.startswith("."):
-                self.passed_over["hidden"].append(path)
+                self.passed_over["hidden file"].append(path)
             elif is_folder(path):
                 if realpath(path) in self._visited:
-                    self.passed_over["a folder already searched"].append(path)
-                elif realpath(path) not in self._excluded:
+                    self.passed_over["repeated folder"].append(path)
+                elif realpath(path) in self._excluded:
+                    self.passed_over["result, mask or stroke folder"].append(path)
+                else:
                     yield from self.under(path)
             elif not path.exists():
-                self.passed_over["a broken link"].append(path)
+                self.passed_over["broken link"].append(path)
             elif self._is_wanted(path):
                 yield path
             elif is_result(path):
-                self.passed_over["named like a result"].append(path)
+                self.passed_over["earlier result"].append(path)
             elif path.name != MANIFEST_NAME and not is_sidecar(path):
-                self.passed_over["not an image"].append(path)
+                self.passed_over["other file"].append(path)
 
     def _is_wanted(self, path: Path) -> bool:
         if not path.is_file():
@@ -82,13 +83,10 @@ class Search:
     def summary(self) -> str:
         """Return one line that counts all that was passed over, or nothing."""
         parts = [
-            f"{len(paths):,} as {reason} ("
-            + ", ".join(path.name for path in paths[:_MOST_NAMED])
-            + ", ...)" * (len(paths) > _MOST_NAMED)
-            + ")" * (len(paths) <= _MOST_NAMED)
-            for reason, paths in self.passed_over.items()
+            f"{counted(len(paths), noun)} ({some_of(paths)})"
+            for noun, paths in self.passed_over.items()
         ]
-        return f"Passed over {'; '.join(parts)}." if parts else ""
+        return f"Passed over {', '.join(parts)}." if parts else ""
 
 
 class Companions:

@@ -95,21 +95,23 @@ class Inputs:
         markers = Companions(self.markers, "markers")
         search = Search([*excluded, *masks.not_images(), *markers.not_images()])
         files = search.find(self.paths)
-        runner.closing_remarks.append(search.summary())
         items = []
         for source in self._sources(files):
             with runner.reporting(path := path_of(source)):
                 mask, strokes = masks.of(path), markers.of(path)
                 if self.mask and not mask:
                     raise ValueError(f"{self.mask} has no mask named {path.stem}.*")
-                items += [
-                    Item(
-                        source, e.options, e.index, e.shape, e.n_samples, mask, strokes
-                    )
-                    for e in io.list_images(source, self.options)
-                ]
+                for each in io.list_images(source, self.options):
+                    header = each.options, each.index, each.shape, each.n_samples
+                    items.append(Item(source, *header, mask, strokes))
         if self.markers and items:
             items = _with_own_markers(items, self.markers)
+            used = {item.markers for item in items}
+            if self.markers not in used and (
+                unused := {*markers.files} - used - {*files}
+            ):
+                search.passed_over["unmatched stroke file"] += sorted(unused)
+        runner.closing_remarks.append(search.summary())
         return items
 
     def _sources(self, files: Sequence[Path]) -> Sequence[Source]:
@@ -133,9 +135,9 @@ class Inputs:
 
 
 def _n_planes(path: Path) -> int:
-    listed = (
-        [] if is_vector(path) else io.list_images(path, io.ReadOptions(volume=True))
-    )
+    if is_vector(path):
+        return 1
+    listed = io.list_images(path, io.ReadOptions(volume=True))
     return sum(prod(each.shape[:-2]) for each in listed)
 
 
@@ -150,8 +152,10 @@ def _with_own_markers(items: list[Item], markers: Path) -> list[Item]:
         )
     strangers = set()
     for file, sharing in users.items():
-        if file is None or len(sharing) == 1 or io.is_placed(file):
+        if file is None or len(sharing) == 1:
             continue
+        if all(map(io.is_placed, (file, *{item.files[0] for item in sharing}))):
+            continue  # The map says where the strokes lie.
         if is_folder(markers):
             best = max(likeness(file, item.path) for item in sharing)
             strangers |= {i for i in sharing if likeness(file, i.path) < best}
@@ -175,12 +179,15 @@ def _not_stamped(strokes: Path, items: Sequence[Item]) -> str:
 
 
 def path_of(source: Source) -> Path:
-    """Return a file's path, or make one for bands: T33_B02, T33_B03 give T33."""
+    """Return a file's path. Bands T33_B2 and T33_B3 go by T33, others by folder."""
     if not isinstance(source, tuple):
         return source
     shared = commonprefix([path.stem for path in source])  # noqa: RUF071
     stem = re.sub(r"[-_. ]*[^-_. ]*$", "", shared).replace(".", "_")
-    return source[0].with_name(stem or "stack")
+    is_beside = source[0].parent.name in ("", "..")
+    return source[0].with_name(
+        stem or ("stack" if is_beside else source[0].parent.name)
+    )
 
 
 def natural(name: object) -> list[str | int]:

@@ -17,6 +17,7 @@ from springcut.api import Analysis
 from springcut.classes.clustering import Appearance, Classes
 from springcut.cli.items import Item
 from springcut.cli.names import CLASS_KINDS, barred_kinds, resolve_kinds
+from springcut.cli.remarks import on_reading, on_regions
 from springcut.cli.runner import Runner, Value
 from springcut.cli.saving import Outcome, Result
 from springcut.cli.settings import Settings
@@ -27,18 +28,6 @@ from springcut.io.sizes import pixels_across, pixels_in
 from springcut.methods import Auto
 from springcut.methods.learned import LearnedMethod
 from springcut.methods.superpixels import ForSuperpixels
-
-_NOTICEABLE_REDUCTION = 1.5  # Below this, the finest regions are much the same.
-_TRY_OBJECTS = "--method particles (objects on a ground) or grains (cells that fill it)"
-_WHEN_REDUCED = (
-    "The default reduces a large image to find its main regions. For small ones try "
-    f"--set detail=1, or {_TRY_OBJECTS}."
-)
-_WHEN_ALONE = (
-    "Only one region: the image looks like one texture. Try --segments N, --classes K, "
-    f"or {_TRY_OBJECTS}."
-)
-_WHEN_EMPTY = "No objects were found. If there are some, try --diameter, or --markers."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,7 +103,10 @@ class Job:
         detail = analysis.detail if is_cut else None
         del analysis  # It holds the largest arrays.
         outcome = result.save(self.kinds, self.scratch, self.name)
-        return self._with_remarks(outcome, image.metadata, detail)
+        remarks = [*on_reading(self.item, image.metadata, measured="csv" in kinds)]
+        if detail is not None:
+            remarks += on_regions(self.settings, detail, outcome.found["regions"])
+        return outcome._replace(remarks=remarks)
 
     def appearance(self) -> Appearance:
         """Return the small summary from which classes are fitted without strokes."""
@@ -126,10 +118,8 @@ class Job:
         return image, self._markers(image)
 
     def _open(self) -> Any:
-        raster, mask = (
-            io.open_raster(self.item.source, self.item.options),
-            self.item.mask,
-        )
+        raster = io.open_raster(self.item.source, self.item.options)
+        mask = self.item.mask
         if not self.in_tiles:
             image = raster.image()
             return as_image(image, mask=io.read_mask(mask, image)) if mask else image
@@ -202,25 +192,6 @@ class Job:
             else {}
         )
         return known | {**self.marker_names, **(self.settings.names or {})}
-
-    def _with_remarks(
-        self, outcome: Outcome, metadata: Mapping[str, Any], detail: float | None
-    ) -> Outcome:
-        """Add what was decided for the user, and what to try if it does not suit."""
-        settings, notes = self.settings, []
-        if rows := metadata.get("caption_bar"):
-            advice = "--keep-caption keeps a caption bar, and --crop takes any window."
-            notes.append((f"masked a caption bar of {rows} rows", advice))
-        if others := metadata.get("other_images"):
-            advice = "--series N takes another of a file's images."
-            notes.append((f"passed over {others} smaller in the file", advice))
-        if detail and settings.method == Auto() and detail >= _NOTICEABLE_REDUCTION:
-            notes.append((f"reduced {detail:.2g} times", _WHEN_REDUCED))
-        if detail and settings.n_segments is None and settings.level is None:
-            is_auto, count = isinstance(settings.method, Auto), outcome.found["regions"]
-            notes += [("", _WHEN_ALONE)] * (is_auto and count == 1)
-            notes += [("", _WHEN_EMPTY)] * (count == 0)
-        return outcome._replace(notes=notes)
 
 
 def run_jobs(

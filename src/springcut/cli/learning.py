@@ -49,6 +49,8 @@ def _marked(jobs: Sequence[Job], runner: Runner) -> Iterator[tuple[Any, Any]]:
             pair = job.example()
         if pair is not None:
             yield pair
+    if len(marked) < len(jobs):
+        runner.say(f"Learning from the strokes on {len(marked)} of {len(jobs)} images.")
 
 
 def save_classes(

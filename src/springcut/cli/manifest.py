@@ -37,8 +37,8 @@ class Entry:
         Each file's stamp and, for all but Zarr stores, its `checksum`.
     index : dict
         Its plane, time point or series, where the file holds several images.
-    n_axes, n_valid, regions : int
-        Whether it is a volume, its unmasked pixels, and the regions found.
+    n_axes, regions : int
+        Whether it is a volume, and the regions found.
     classes, class_names
         Pairs of a class id and its pixels, and the names of the ids that have one.
     summary : list of dict
@@ -53,7 +53,6 @@ class Entry:
     files: dict[str, list[Any]] = field(default_factory=dict)
     index: dict[str, int] = field(default_factory=dict)
     n_axes: int = 2
-    n_valid: int | None = None
     regions: int = 0
     classes: list[Any] = field(default_factory=list)
     class_names: dict[str, str] = field(default_factory=dict)

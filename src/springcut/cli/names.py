@@ -1,6 +1,6 @@
 """The kinds of result, and what their files are called."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -85,6 +85,13 @@ def _candidates(path: Path, part: Mapping[str, object]) -> Iterator[str]:
 def next_door(output: Path) -> Path:
     """Return a folder for further cuts, so that they replace none of these results."""
     return output.parent / f"{output.resolve().name}-cut"
+
+
+def some_of(paths: Sequence[Path], most: int = 3) -> str:
+    """Return the names of the first few files."""
+    return ", ".join(
+        [path.name for path in paths[:most]] + ["..."] * (len(paths) > most)
+    )
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:

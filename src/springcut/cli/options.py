@@ -51,13 +51,13 @@ def window(text: str) -> tuple[int, ...]:
 
 
 def size(text: str | int) -> int | str:
-    """Parse a whole number, or keep a number with a unit until the image is known."""
+    """Parse a whole number, or keep any other size until the image's scale is known."""
     text = str(text).strip()
     if text.isdecimal() and int(text) > 0:
         return int(text)
-    if not re.fullmatch(r"[\d.,]*[1-9][\d.,]*(e-?\d+)? ?[^\d.,\s]\S*", text):
+    if not re.fullmatch(r"[\d.,]*[1-9].*", text):
         raise click.BadParameter(
-            f"give a whole number from 1, or a size as in 20um2 or 0.5ha, not {text!r}"
+            f"give a number from 1, with a unit unless it is pixels, not {text!r}"
         )
     return text
 

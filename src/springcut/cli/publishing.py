@@ -20,7 +20,8 @@ def open_folder(path: Path, runner: Runner) -> Iterator[OutputFolder]:
         try:
             yield folder
         finally:
-            update_tables(folder, runner)
+            if folder.has_claims:
+                update_tables(folder, runner)
 
 
 def publish(
@@ -29,9 +30,9 @@ def publish(
     """Move one image's results into place, and print its line."""
     with runner.reporting(key):
         entry = replace(entry, **outcome.found)
-        remarks = [remark for remark, _ in outcome.notes if remark]
+        remarks = [remark.fact for remark in outcome.remarks if remark.fact]
         remarks += folder.publish(entry, outcome.files)
-        runner.closing_remarks += [advice for _, advice in outcome.notes]
+        runner.closing_remarks += [remark.advice for remark in outcome.remarks]
         line = f"{key}: {counted(entry.regions, entry.recipe.get('objects', 'region'))}"
         if entry.classes:
             line += f" in {counted(len(entry.classes), 'class', 'classes')}"

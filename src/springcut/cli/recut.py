@@ -46,16 +46,11 @@ class Recut:
         manifests = {path: Manifest(path) for path in {file.parent for file in files}}
         with open_runner(None) as runner, open_folder(self.output, runner) as folder:
             planned = [
-                (
-                    self._planned(file, manifests[file.parent], folder),
-                    candidates(file, {}),
-                )
-                for file in files
+                (self._planned(f, manifests[f.parent], folder), candidates(f, {}))
+                for f in files
             ]
-            spared = [self.image] if self.image else []
-            entries = dict(
-                zip(files, folder.claim(planned, self.possible, spared), strict=True)
-            )
+            named = folder.claim(planned, self.possible, filter(None, [self.image]))
+            entries = dict(zip(files, named, strict=True))
             jobs = {f: partial(self._cut, f, entries[f], folder.drafts) for f in files}
             for file, outcome in runner.run("Cutting", jobs):
                 publish(file, entries[file], outcome, folder, runner)
@@ -66,19 +61,12 @@ class Recut:
         if file.name not in origin.files or not beside.is_ours(file.name):
             origin = Entry(source=file.name, stamp=stamp(file))
 
-        def moved(source: str) -> str:
-            return folder.manifest.relative(beside.folder / source)
-
-        source, cutting = origin.source, recipe_of(self.settings)
-        del cutting["method"]
+        sources = [origin.source] if isinstance(origin.source, str) else origin.source
+        sources = sorted(folder.manifest.relative(beside.folder / s) for s in sources)
+        recipe = recipe_of(self.settings) | solving_part(origin.recipe)
+        recipe["cut"] = stamp(file, self.image)
         return replace(
-            origin,
-            source=moved(source)
-            if isinstance(source, str)
-            else sorted(map(moved, source)),
-            recipe=solving_part(origin.recipe)
-            | cutting
-            | {"cut": stamp(file, self.image)},
+            origin, source=sources if sources[1:] else sources[0], recipe=recipe
         )
 
     def _cut(self, file: Path, entry: Entry, drafts: Path) -> Outcome:
@@ -87,28 +75,38 @@ class Recut:
         barred = barred_kinds(len(shape), in_tiles=in_tiles, has_classes=False)
         barred |= dict.fromkeys({*SUFFIXES} - {*self.possible}, "it needs the solve")
         kinds = resolve_kinds(self.save, barred)
-        image: Any = None
-        if self.image is not None:
-            raster = io.open_raster(self.image, self.reading)
-            image = (
-                large.open_image(raster, scratch=drafts) if in_tiles else raster.image()
-            )
-            if (image if in_tiles else image.valid).shape != shape:
-                raise ValueError(
-                    "it was made from an image of another size than --image"
-                )
-            image = replace(image, metadata={**image.metadata, **metadata})
-        words = [file, *as_words({"image": self.image} | given(self.reading))]
+        n_valid = metadata.pop("n_valid", None) or _n_valid(tree)
+        reading = as_words({"image": self.image} | given(self.reading))
+        command = "springcut", "cut", file, *reading, "-o", next_door(self.output)
         result = Result(
             title=entry.name,
             labels=tree.cut(**self.settings.cut(metadata, shape)),
             hierarchy=tree,
             metadata=metadata,
-            image=image,
-            n_valid=entry.n_valid or prod(shape),
+            image=self._open(shape, metadata, drafts if in_tiles else None),
+            n_valid=n_valid,
             settings=self.settings,
-            command=tuple(
-                map(str, ["springcut", "cut", *words, "-o", next_door(self.output)])
-            ),
+            command=tuple(map(str, command)),
         )
         return result.save(kinds, drafts, entry.name)
+
+    def _open(
+        self, shape: tuple[int, ...], metadata: dict[str, Any], scratch: Path | None
+    ) -> Any:
+        """Return --image with the hierarchy's scale; in tiles if there is `scratch`."""
+        if self.image is None:
+            return None
+        raster = io.open_raster(self.image, self.reading)
+        if raster.shape != shape:
+            raise ValueError("it was made from an image of another size than --image")
+        image: Any = (
+            large.open_image(raster, scratch=scratch) if scratch else raster.image()
+        )
+        return replace(image, metadata={**image.metadata, **metadata})
+
+
+def _n_valid(tree: Any) -> int:
+    """Count the unmasked pixels, for a file that was not saved by the command."""
+    if isinstance(tree, ChunkedHierarchy):
+        return prod(tree.leaves.shape) if tree.tree.has_ground else tree.areas.sum()
+    return tree.leaves.size if tree.has_ground else int((tree.leaves > 0).sum())

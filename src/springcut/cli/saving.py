@@ -10,6 +10,7 @@ import numpy as np
 
 from springcut import io, large
 from springcut.cli.names import SUFFIXES
+from springcut.cli.remarks import Remark
 from springcut.cli.settings import Settings
 from springcut.core.blocks import Progress, quietly
 from springcut.core.caching import cached_property
@@ -21,15 +22,11 @@ from springcut.regions.pieces import connected_pieces
 
 
 class Outcome(NamedTuple):
-    """What a finished job reports.
-
-    `found` holds fields of the manifest's `Entry`. Each note is a remark for the
-    image's own line, and advice to give once for the whole run.
-    """
+    """What a finished job reports. `found` holds fields of the manifest's `Entry`."""
 
     files: list[str]
     found: dict[str, Any]
-    notes: Sequence[tuple[str, str]] = ()
+    remarks: Sequence[Remark] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,7 +58,6 @@ class Result:
         regions = self._regions
         found = {
             "n_axes": len(regions.shape),
-            "n_valid": int(self.n_valid),
             "regions": regions.highest if self._is_chunked else int(regions.max()),
             "classes": [[number, area] for number, area in self._class_areas.items()],
             "class_names": {str(n): name for n, name in self._names.items()},
@@ -83,7 +79,9 @@ class Result:
             case "boundaries":
                 self._write_map(path, self.boundaries, kind)
             case "hierarchy":
-                io.write_hierarchy(path, self.hierarchy, metadata)
+                # With particles, the leaves do not tell the ground from the mask.
+                counted = {**metadata, "n_valid": int(self.n_valid)}
+                io.write_hierarchy(path, self.hierarchy, counted)
             case "csv":
                 io.write_table(path, self._table)
             case "geojson" | "gpkg":

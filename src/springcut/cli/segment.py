@@ -15,6 +15,7 @@ from springcut.cli.names import CLASS_KINDS, SUFFIXES
 @options.method_option
 @click.option(
     "--diameter",
+    type=options.size,
     metavar="SIZE",
     help="Of particles or grains, if the estimate is wrong: pixels, or as in 5um.",
 )

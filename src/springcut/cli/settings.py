@@ -20,7 +20,7 @@ class Settings:
     """The options that decide the results. A size is a number of pixels, or text."""
 
     method: Method = field(default_factory=Auto)
-    diameter: str | None = None
+    diameter: int | str | None = None
     n_segments: int | None = None
     level: float | None = None
     mean_size: int | str | None = None
