@@ -13,7 +13,7 @@ import numpy as np
 
 import springcut
 from springcut import io, large
-from springcut.api import Analysis
+from springcut.analysis import Analysis
 from springcut.classes.clustering import Appearance, Classes
 from springcut.cli.items import Item
 from springcut.cli.names import CLASS_KINDS, barred_kinds, resolve_kinds
@@ -151,7 +151,7 @@ class Job:
             wanted = self._superpixels(image.metadata)
             method = ForSuperpixels(**wanted, detail=method.detail)
         if self.in_tiles:
-            return large.TiledAnalysis(image, method, progress=self.progress)
+            return large.TiledAnalysis.of(image, method, progress=self.progress)
         return Analysis(image, method)
 
     def _superpixels(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
