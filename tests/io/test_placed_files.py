@@ -1,6 +1,7 @@
 """Rasters on a map: GDAL's formats, no-data, band files, aligned masks, label files."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -333,3 +334,19 @@ def test_bands_of_floats_keep_names_and_placement(tmp_path):
     image = read_image(tmp_path / "a.tif")
     assert_array_equal(image.pixels, values)
     assert image.metadata == {"transform": list(GRID[:6]), "band_names": ["a", "b"]}
+
+
+def test_a_worldwide_shape_is_a_mask_for_one_scene(tmp_path):
+    image = read_image(save_placed(tmp_path / "a.tif", DEEP))
+    (_,), (shore,) = rasterio.warp.transform(
+        "EPSG:32633", "EPSG:4326", [5e5], [5e6 - 160]
+    )
+    ring = [(-180, -90), (180, -90), (180, shore), (-180, shore), (-180, -90)]
+    land = {"type": "Polygon", "coordinates": [ring]}
+    (tmp_path / "land.geojson").write_text(json.dumps(land))
+    assert_array_equal(io.read_mask(tmp_path / "land.geojson", image), VALID)
+    far = replace(
+        image,
+        metadata=image.metadata | {"transform": GRID * Affine.translation(0, -999)},
+    )
+    assert not io.read_mask(tmp_path / "land.geojson", far).any()

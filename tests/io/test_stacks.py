@@ -207,3 +207,10 @@ def test_a_version_2_hierarchy_of_a_volume_opens_whole_or_in_chunks(
         expected,
         [0, 2, 1, 2],
     )
+
+
+def test_no_data_in_a_stack_leaves_it_a_volume(tmp_path):
+    nodata = [(42113, "s", 0, str(VOLUME[0, 0, 0]), False)]
+    about = {"imagej": True, "metadata": {"axes": "ZYX"}, "extratags": nodata}
+    tifffile.imwrite(tmp_path / "a.tif", VOLUME, **about)
+    assert_array_equal(read_image(tmp_path / "a.tif").valid, VOLUME[0, 0, 0] != VOLUME)

@@ -1,6 +1,6 @@
 """Which of a file's images, time points and planes are read, and as what."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from math import isclose
 from typing import Any
@@ -30,9 +30,12 @@ class ReadOptions:
     keep_caption: bool = False
 
     def __post_init__(self) -> None:
-        for name, numbers in ("bands", self.bands), ("plane", self.planes):
-            if numbers is not None and len(numbers) == 0:
-                raise ValueError(f"{name} is empty: name at least one")
+        lists = {"bands": self.bands, "plane": self.planes, "crop": self.crop}
+        for name, numbers in lists.items():
+            if numbers is not None and not (
+                isinstance(numbers, Sized) and len(numbers)
+            ):
+                raise ValueError(f"{name} must list whole numbers, got {numbers!r}")
         if self.pixel_size is not None:
             parse_pixel_size(self.pixel_size)
         if (crop := self.crop) is not None:
@@ -157,6 +160,8 @@ def _main_series(found: Sequence[Series]) -> list[int]:
 def _with_roles(series: Series, options: ReadOptions) -> Series:
     """Give unnamed axes their roles, or refuse a stack that could be many things."""
     axes, shape, volume = series.axes, series.shape, options.volume
+    if 0 in shape:
+        raise ContentError(f"the image is empty: its shape is {shape}")
     is_unsaid = options.plane is None and not volume
     pick_bands = is_unsaid and options.bands is not None
     if "Y" not in axes or (

@@ -8,7 +8,7 @@ from springcut.io.choosing import Part, ReadOptions, list_parts
 from springcut.io.formats import find_series
 from springcut.io.joining import join_slices, on_grid, open_file
 from springcut.io.paths import ContentError, PathLike, is_zarr, naming
-from springcut.io.placement import Target
+from springcut.io.placement import NOT_PLACED, Target
 from springcut.io.raster import RasterFile, check_same_size
 from springcut.io.vectors import is_vector, read_shapes
 
@@ -79,9 +79,7 @@ def _aligned(file: RasterFile, options: ReadOptions, target: Target) -> RasterFi
     if "transform" in file.metadata and "transform" in metadata:
         return on_grid(file, options, target.shape, metadata, smoothly=False)
     if "crs" in file.metadata and target.metadata is not None:
-        raise ContentError(
-            "it is placed on a map and the image is not, so they cannot be aligned"
-        )
+        raise ContentError(NOT_PLACED)
     sides, crop = target.shape[-2:], metadata.get("crop")
     if crop and list(file.shape[-2:]) == crop["shape"]:
         return file.within(

@@ -33,6 +33,15 @@ def is_missing(values: Any, nodata: float) -> Any:
     return values == nodata
 
 
+def masked(values: Array, nodata: float | None) -> Array:
+    """Return values with any no-data masked."""
+    return (
+        values
+        if nodata is None
+        else np.ma.array(values, mask=is_missing(values, nodata))
+    )
+
+
 def describe_array(
     attributes: Mapping[str, Any],
     centres: Mapping[str, tuple[str, Array]],

@@ -5,7 +5,14 @@ from pathlib import Path
 
 from springcut.core.image import TooLargeError
 from springcut.io.instruments import describe_notes
-from springcut.io.paths import ContentError, PathLike, is_zarr, reading, signature
+from springcut.io.paths import (
+    ContentError,
+    PathLike,
+    is_zarr,
+    naming,
+    reading,
+    signature,
+)
 from springcut.io.pictures import find_picture_series
 from springcut.io.placement import has_placement
 from springcut.io.series import Series
@@ -94,20 +101,30 @@ def _with_notes(path: Path, found: list[Series]) -> list[Series]:
 
 
 def _has_gdal_sidecar(path: Path) -> bool:
-    return any(each.suffix.lower() not in (".txt", ".hdr") for each in side_files(path))
+    return any(each.suffix.lower() not in (".txt", ".hdr") for each in _beside(path))
+
+
+def _beside(path: Path) -> list[Path]:
+    suffix = path.suffix[1:].lower()
+    world_files = f"{suffix}w", f"{suffix[:1]}{suffix[-1:]}w", "wld"
+    ends = [
+        (path.stem, end) for end in (*world_files, "tab", "hdr", "txt", "prj", "dbf")
+    ]
+    ends += [(path.name, end) for end in ("aux.xml", "msk", "hdr")]
+    ends += [(f"{path.stem}-{suffix}", "hdr")]
+    names = {f"{start}.{each}" for start, end in ends for each in (end, end.upper())}
+    return sorted(filter(Path.is_file, map(path.with_name, names)))
 
 
 def side_files(path: PathLike) -> list[Path]:
-    """Return the files beside an image or a Shapefile that are read with it."""
-    path = Path(path)
-    suffix = path.suffix[1:].lower()
-    ends = "wld", "tab", "hdr", "txt", "prj", "dbf", f"{suffix}w"
-    names = [f"{path.stem}.{end}" for end in (*ends, f"{suffix[:1]}{suffix[-1:]}w")]
-    names += [f"{path.name}.{end}" for end in ("aux.xml", "msk", "hdr")]
-    names += [name[:-3] + name[-3:].upper() for name in names]
-    return [
-        each for each in map(path.with_name, dict.fromkeys(names)) if each.is_file()
-    ]
+    """Return the files that are read with an image or a Shapefile."""
+    found = _beside(path := Path(path))
+    if path.suffix.lower() == ".vrt":
+        from springcut.io.offline import vrt_sources
+
+        with naming(path):
+            found += filter(Path.is_file, (Path(n) for n, _ in vrt_sources(str(path))))
+    return found
 
 
 def is_sidecar(path: Path) -> bool:
@@ -119,7 +136,7 @@ def is_sidecar(path: Path) -> bool:
 def looks_like_image(path: Path) -> bool:
     """Whether a file in a folder is meant as an image, by its suffix if it has one."""
     if path.suffix.lower() in (".dat", ".raw", ".bin"):  # ENVI's, if it has a header.
-        return any(each.suffix.lower() == ".hdr" for each in side_files(path))
+        return any(each.suffix.lower() == ".hdr" for each in _beside(path))
     if path.suffix:
         return path.suffix.lower()[1:] in _SUFFIXES
     try:

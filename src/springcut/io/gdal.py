@@ -18,7 +18,7 @@ from rasterio.windows import Window
 from springcut.core.arrays import Array
 from springcut.io.offline import check_local, open_local
 from springcut.io.paths import ContentError
-from springcut.io.placement import describe_dataset
+from springcut.io.placement import describe_dataset, describe_placement
 from springcut.io.series import Index, Series, look_up, shortest
 
 _RGB = ColorInterp.red, ColorInterp.green, ColorInterp.blue
@@ -169,6 +169,9 @@ def _describe(dataset: Any, name: str) -> GdalSeries:
         colours = np.array(list(dataset.colormap(1).values()), np.uint8)
         palette = shortest(colours[:, :3])
     metadata = describe_dataset(dataset) | _describe_bands(dataset)
+    is_in_degrees = "degrees_east" in dataset.tags().values()  # As NetCDF says it.
+    if is_in_degrees and "transform" in metadata and "crs" not in metadata:
+        metadata |= describe_placement(metadata["transform"], "EPSG:4326")
     rows, cols = dataset.block_shapes[0]
     is_array = dataset.driver == "HDF5Image" and "transform" not in metadata
     return GdalSeries(

@@ -146,7 +146,7 @@ def join_slices(folder: Path, options: ReadOptions) -> RasterFile:
         )
     with naming(folder):
         paths = _numbered(folder)
-        numbers = options.planes or range(1, len(paths) + 1)
+        numbers = range(1, len(paths) + 1) if options.planes is None else options.planes
         if list(numbers) != list(range(numbers[0], numbers[-1] + 1)):
             raise ContentError("the planes of a volume must follow one another")
         chosen = [paths[from_one("plane", n, len(paths))].absolute() for n in numbers]

@@ -65,7 +65,7 @@ def check_local(name: str, seen: set[Path] | None = None) -> None:
     seen = set() if seen is None else seen
     seen.add(Path(name).resolve())
     beside = [name + suffix for suffix in _BESIDE if Path(name + suffix).is_file()]
-    for source, is_raster in [*((each, True) for each in beside), *_sources(name)]:
+    for source, is_raster in [*((each, True) for each in beside), *vrt_sources(name)]:
         if _ADDRESS.search(source) or source.lstrip().startswith("<"):
             raise ContentError(
                 f"it draws on {source[:200]}, and only local files are read"
@@ -92,7 +92,7 @@ def _is_vrt(name: str) -> bool:
         return b"<VRTDataset" in file.read(1024)
 
 
-def _sources(name: str) -> Iterator[tuple[str, bool]]:
+def vrt_sources(name: str) -> Iterator[tuple[str, bool]]:
     """Yield what a VRT names, and whether that is a raster and not raw bytes."""
     if not _is_vrt(name):
         return

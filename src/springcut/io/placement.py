@@ -10,6 +10,7 @@ import numpy as np
 
 from springcut.core.arrays import Array
 
+NOT_PLACED = "it is placed on a map and the image is not, so they cannot be aligned"
 # By their size in metres or radians, in millionths. Both kinds of foot are "ft".
 _MAP_UNITS = {10**6: "m", 10**9: "km", 304800: "ft", 304801: "ft", 17453: "degree"}
 _SAME_SYSTEM = 90  # Below this confidence, PROJ matches a datum by its ellipsoid.
@@ -43,7 +44,7 @@ def plain_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
     if "geotiff" in plain:
         return _from_geotiff_tags(plain)
     if "transform" not in plain:
-        return plain
+        return {key: value for key, value in plain.items() if key != "crs"}
     is_done = isinstance(plain.get("crs", ""), str) and "unit" in plain
     crs = None if is_done else plain.pop("crs", None)
     return describe_placement(plain.pop("transform"), crs) | plain

@@ -150,7 +150,8 @@ def _list_file(path: PathLike, options: ReadOptions) -> list[Listed]:
         for part in list_parts(found, options):
             series, depth = part.series, len(part.planes)
             shape = (depth,) * (depth > 1) + series.upright(series.shape)
-            n_samples = series.n_colours or len(options.bands or ()) or series.size("B")
+            n_samples = series.n_colours or series.size("B")
+            n_samples = n_samples if options.bands is None else len(options.bands)
             shape = shape_of(_window(shape, options.crop))
             listed.append(Listed(part.options, part.index, shape, n_samples))
     return listed

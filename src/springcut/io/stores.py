@@ -9,7 +9,7 @@ import numpy as np
 
 from springcut.core.arrays import Array
 from springcut.io.axes import named_roles, size_of
-from springcut.io.conventions import describe_array, is_missing, missing_values
+from springcut.io.conventions import describe_array, masked, missing_values
 from springcut.io.paths import INSTALL_LARGE, ContentError
 from springcut.io.series import Index, Series
 from springcut.io.units import scale_of
@@ -32,12 +32,7 @@ class ZarrSeries(Series):
     array: Any
 
     def load(self, index: Index) -> Array:
-        values = self.array.oindex[index]
-        return (
-            values
-            if self.nodata is None
-            else np.ma.array(values, mask=is_missing(values, self.nodata))
-        )
+        return masked(self.array.oindex[index], self.nodata)
 
 
 def find_npy_series(path: Path) -> list[Series]:

@@ -13,15 +13,18 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from springcut.core.arrays import Array
 from springcut.core.grid import Window, shape_of, whole, within
+from springcut.io.conventions import masked
 from springcut.io.paths import ContentError
 from springcut.io.series import Index, Series, look_up, shortest
 from springcut.io.tiff_tags import is_from_microscope, read_metadata
+from springcut.io.units import as_number
 
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _YCBCR_TO_RGB = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]])
 _ROLES = {"Y": "Y", "X": "X", "Z": "Z", "S": "B", "C": "B", "Q": "Q", "I": "Q"}
-# Scale, tie points, matrix, keys, GDAL's metadata and no-data, and a satellite's RPCs.
-_GDAL_TAGS = 33550, 33922, 34264, 34735, 42112, 42113, 50844
+# Scale, tie points, matrix, keys, and a satellite's RPCs.
+_PLACEMENT_TAGS = 33550, 33922, 34264, 34735, 50844
+_GDAL_METADATA, _GDAL_NODATA = 42112, 42113
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,9 +45,11 @@ class TiffSeries(Series):
     def load(self, index: Index) -> Array:
         with tifffile.TiffFile(self.path) as file:
             if len(self.numbers) == 1:
-                return _read_series(file.series[self.numbers[0]], index)
-            numbers = np.array(self.numbers)[index[0]]
-            return np.stack([_read_series(file.series[n], index[1:]) for n in numbers])
+                values = _read_series(file.series[self.numbers[0]], index)
+            else:
+                chosen = (file.series[n] for n in np.array(self.numbers)[index[0]])
+                values = np.stack([_read_series(each, index[1:]) for each in chosen])
+        return masked(values, self.nodata)
 
     def colours(self, stored: Array, alpha: Array | None) -> Array:
         if self.is_premultiplied and alpha is not None:
@@ -73,7 +78,7 @@ class TiffSeries(Series):
 def find_tiff_series(path: Path) -> list[Series] | None:
     """Describe a file's images, or return None if it has tags that are GDAL's."""
     with tifffile.TiffFile(path) as file:
-        if any(code in file.pages.first.tags for code in _GDAL_TAGS):
+        if _is_for_gdal(file):
             return None
         alike = defaultdict(list)  # A stack that was saved a page at a time.
         for number, series in enumerate(file.series):
@@ -91,6 +96,15 @@ def find_tiff_series(path: Path) -> list[Series] | None:
         return [
             _describe(path, file, each, metadata[each[0]]) for each in alike.values()
         ]
+
+
+def _is_for_gdal(file: tifffile.TiffFile) -> bool:
+    """Whether it is placed, or has GDAL's notes and is no stack or micrograph."""
+    first = file.pages.first
+    if any(code in first.tags for code in _PLACEMENT_TAGS):
+        return True
+    has_notes = _GDAL_METADATA in first.tags or _GDAL_NODATA in first.tags
+    return has_notes and len(file.series[0]) == 1 and not is_from_microscope(first)
 
 
 def _describe(
@@ -129,6 +143,9 @@ def _describe(
         metadata=metadata,
         orientation=int(page.tags.valueof("Orientation", 1)),
         alpha=alpha,
+        nodata=as_number(page.tags.valueof(_GDAL_NODATA))
+        if _GDAL_NODATA in page.tags
+        else None,
         n_colours=n_colours,
         lossy=page.compression in _JPEG,
         is_listed=series.kind == "ome",

@@ -4,22 +4,24 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from springcut.core.arrays import Array
-from springcut.core.grid import Window, corner_of, shape_of
+from springcut.core.grid import Shape, Window, corner_of, shape_of
 from springcut.io.paths import ContentError, PathLike, reading, signature
-from springcut.io.placement import Target, as_crs, bounds_in, moved
+from springcut.io.placement import NOT_PLACED, Target, as_crs, bounds_in, moved
 from springcut.io.raster import Raster, RasterFile
+
+Mark: TypeAlias = tuple[Any, int]  # A geometry and its id.
 
 _SUFFIXES = ".gpkg", ".shp", ".geojson", ".json", ".fgb"
 # OGR would also take a file by such a name that points to other sources.
 _SIGNATURES = b"SQLite format 3\0", b"\0\0\x27\x0a", b"fgb\x03fgb\0", b"fgb\x03fgb\x01"
 _QUPATH_CLASS = "classification"
-_INSTALL = "in springcut's folder, pip install '.[geo]'"
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,18 @@ def read_shapes(path: PathLike) -> Shapes:
         return _read_geojson(json.loads(Path(path).read_bytes()))
 
 
-def _read_layer(path: Path) -> Shapes:
+def _from_geo_extra(name: str) -> Any:
     try:
-        import pyogrio.raw
-        import shapely
+        return import_module(name)
     except ImportError:
-        raise ContentError(f"to read it you need springcut[geo]: {_INSTALL}") from None
+        raise ContentError(
+            "to read it you need springcut[geo]: in springcut's folder, pip install "
+            "'.[geo]'"
+        ) from None
 
+
+def _read_layer(path: Path) -> Shapes:
+    pyogrio, shapely = map(_from_geo_extra, ("pyogrio", "shapely"))
     layers = [name for name, kind in pyogrio.list_layers(path) if kind is not None]
     if len(layers) != 1:
         names = ", ".join(layers) or "none"
@@ -163,83 +170,95 @@ def shape_ids(
 
 
 def burn(
-    path: PathLike,
-    shapes: Shapes,
-    ids: Sequence[int],
-    target: Target | None,
+    path: PathLike, shapes: Shapes, ids: Sequence[int], target: Target | None
 ) -> RasterFile:
     """Return shapes as a raster on an image's pixels. Later ones cover earlier ones."""
-    from rasterio.features import bounds
-
     if target is None:
         raise ContentError("shapes need an image to be drawn on")
     shape, metadata = target.shape, target.metadata or {}
-    kept = [n for n, number in enumerate(ids) if number]
-    geometries = [shapes.geometries[n] for n in kept]
-    planes = np.array([_plane_of(each, shapes, metadata) for each in geometries])
-    if shapes.in_pixels or "transform" not in metadata:
-        if shapes.crs is not None:
-            raise ContentError(
-                "it is placed on a map and the image is not, so they cannot be aligned"
-            )
+    marks = [pair for pair in zip(shapes.geometries, ids, strict=True) if pair[1]]
+    if "transform" in metadata and not shapes.in_pixels:
+        transform = metadata["transform"]
+        marks = _reprojected(marks, shapes.crs, shape, metadata)
+    elif shapes.crs is None:
         top, left = metadata.get("crop", {}).get("origin", (0, 0))
         transform = [1, 0, left, 0, 1, top]
     else:
-        transform = metadata["transform"]
-        geometries = _reprojected(geometries, shapes.crs, metadata.get("crs"))
-    boxes = np.reshape([bounds(each) for each in geometries], (-1, 4))
-    pairs = [(geometry, ids[n]) for geometry, n in zip(geometries, kept, strict=True)]
-    decode = partial(_burn_window, pairs, boxes, planes, transform)
+        raise ContentError(NOT_PLACED)
+    planes = np.full(len(marks), np.nan)
+    if shapes.in_pixels:
+        planes[:] = [_plane_of(geometry, metadata) for geometry, _ in marks]
+    decode = partial(_burn_window, marks, _boxes(marks), planes, transform)
     return RasterFile(path, shape, (1,) * len(shape), 1, {}, decode)
 
 
-def _plane_of(geometry: Any, shapes: Shapes, metadata: Mapping[str, Any]) -> float:
-    """Return the image's plane on which QuPath drew it: -1 for none, NaN for all."""
-    if not shapes.in_pixels:
-        return np.nan
+def _boxes(marks: list[Mark]) -> Array:
+    from rasterio.features import bounds
+
+    return np.reshape([bounds(geometry) for geometry, _ in marks], (-1, 4))
+
+
+def _meeting(boxes: Array, box: Array) -> Array:
+    return ((boxes[:, :2] <= box[2:]) & (boxes[:, 2:] >= box[:2])).all(axis=1)
+
+
+def _plane_of(geometry: Any, metadata: Mapping[str, Any]) -> int:
+    """Return the image's plane, from 0, on which QuPath drew it; it may be outside."""
     stack = metadata.get("stack", {"time": 1, "planes": [1]})
     place = geometry.get("plane", {})
     is_now = place.get("t", 0) == stack["time"] - 1
     return place.get("z", 0) + 1 - stack["planes"][0] if is_now else -1
 
 
-def _reprojected(geometries: list[Any], crs: str | None, to: str | None) -> list[Any]:
-    from rasterio.features import bounds
+def _reprojected(
+    marks: list[Mark], crs: str | None, shape: Shape, metadata: Mapping[str, Any]
+) -> list[Mark]:
+    """Return what lies near the image, in its system, which may fail far from it."""
     from rasterio.warp import transform_geom
 
+    boxes = _boxes(marks)
     # GeoJSON is in degrees unless it says otherwise, or plainly is not.
-    if crs is None and all(np.abs(bounds(each)).max() <= 180 for each in geometries):
+    if crs is None and np.abs(boxes).max(initial=0) <= 180:
         crs = "OGC:CRS84"
-    if crs is None or to is None or not geometries:
-        return geometries
-    return list(transform_geom(as_crs(crs), as_crs(to), geometries))
+    if crs is None or "crs" not in metadata or as_crs(crs) == as_crs(metadata["crs"]):
+        return marks
+    box = np.array(bounds_in(shape, metadata, crs))
+    if np.isfinite(box).all() and box[0] < box[2]:  # It is not across the date line.
+        box += np.tile(box[2:] - box[:2], 2) * [-1, -1, 1, 1]
+        is_inside = ((boxes[:, :2] >= box[:2]) & (boxes[:, 2:] <= box[2:])).all(axis=1)
+        near = (
+            marks[n] if is_inside[n] else (_clipped(marks[n][0], box), marks[n][1])
+            for n in np.flatnonzero(_meeting(boxes, box))
+        )
+        marks = [mark for mark in near if mark[0] is not None]
+    placed = transform_geom(as_crs(crs), as_crs(metadata["crs"]), [g for g, _ in marks])
+    return [(each, number) for each, (_, number) in zip(placed, marks, strict=True)]
+
+
+def _clipped(geometry: Any, box: Array) -> Any:
+    shapely = _from_geo_extra("shapely")
+    part = shapely.clip_by_rect(shapely.geometry.shape(geometry), *box)
+    return None if part.is_empty else part.__geo_interface__
 
 
 def _burn_window(
-    pairs: list[tuple[Any, int]],
+    marks: list[Mark],
     boxes: Array,
     planes: Array,
     transform: Sequence[float],
     window: Window,
 ) -> Raster:
+    """Burn each shape on its plane, or on all where that is NaN."""
     from rasterio import Affine
     from rasterio.features import rasterize
 
     sides = shape_of(window)
     grid = moved({"transform": transform}, *corner_of(window[-2:]))
-    box = np.array(bounds_in(sides, grid, None))
-    is_near = (boxes[:, :2] <= box[2:]).all(axis=1) & (boxes[:, 2:] >= box[:2]).all(
-        axis=1
-    )
+    is_near = _meeting(boxes, np.array(bounds_in(sides, grid, None)))
     ids = np.zeros(sides, np.int32)
     first = window[0].start if len(window) == 3 else 0
     for z, out in enumerate(ids.reshape(-1, *sides[-2:]), first):
-        if chosen := np.flatnonzero(
-            is_near & ((planes == z) | np.isnan(planes))
-        ).tolist():
-            rasterize(
-                [pairs[n] for n in chosen],
-                out=out,
-                transform=Affine(*grid["transform"]),
-            )
+        is_here = is_near & ((planes == z) | np.isnan(planes))
+        if here := [marks[n] for n in np.flatnonzero(is_here)]:
+            rasterize(here, out=out, transform=Affine(*grid["transform"]))
     return Raster(ids[..., None], np.ones(sides, bool))

@@ -62,6 +62,12 @@ class Output:
             )
 
     @property
+    def spacing(self) -> list[float] | None:
+        """The pixel's size along each side, if the metadata has that."""
+        size = list(self.metadata.get("pixel_size", ()))
+        return size[-len(self.shape) :] if len(size) >= len(self.shape) else None
+
+    @property
     def palette(self) -> Array | None:
         """The colour of every value that a class map can hold."""
         if self.class_names is None or self.dtype.itemsize > 2:
@@ -270,7 +276,7 @@ def _imagej_options(output: Output, shape: Sequence[int], axes: str) -> dict[str
 
     notes: dict[str, Any] = {}
     options: dict[str, Any] = {"photometric": "minisblack"}
-    if size := output.metadata.get("pixel_size"):
+    if size := output.spacing:
         unit = output.metadata.get("unit", "pixel")
         notes["unit"] = {"µm": "micron", "Å": r"\u00C5"}.get(unit, unit)
         options["resolution"] = 1 / size[-1], 1 / size[-2]
