@@ -19,6 +19,7 @@ from rasters import GRID, read_in_windows, save_placed
 
 import springcut
 from springcut import io, large, read_image
+from springcut.io.formats import looks_like_image
 from springcut.large import files
 
 pytestmark = pytest.mark.filterwarnings(
@@ -62,7 +63,7 @@ def test_every_format_keeps_bands_values_and_placement(tmp_path, name, bands, op
         rasterio.shutil.copy(save_placed(tmp_path / "b.tif", bands), path, **options)
     else:
         save_placed(path, bands, **options)
-    assert io.reading.looks_like_image(path)
+    assert looks_like_image(path)
     image = read_both_ways(path)
     assert_array_equal(image.bands, np.moveaxis(bands, 0, 2))
     assert_allclose(image.metadata["transform"], GRID[:6])

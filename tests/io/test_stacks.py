@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import PIL.Image
 import pytest
@@ -13,7 +14,8 @@ from rasters import read_in_windows
 
 import springcut
 from springcut import io, large, read_image
-from springcut.io import hierarchy, writing
+from springcut.io import hierarchy, tiff_output
+from springcut.io.units import METRES
 from springcut.large import files
 
 RNG = np.random.default_rng(0)
@@ -151,7 +153,7 @@ def test_a_stack_of_strokes_follows_the_images_planes(tmp_path):
 @pytest.mark.parametrize("highest", [9, 70_000])
 @pytest.mark.parametrize("name", ["a.tif", "a.zarr"])
 def test_label_stacks_keep_their_spacing(tmp_path, monkeypatch, name, highest):
-    monkeypatch.setattr(writing, "_SLAB", 2500)
+    monkeypatch.setattr(tiff_output, "_SLAB", 2500)
     labels = RNG.integers(highest, size=(3, 30, 40))
     io.write_labels(tmp_path / name, labels, SCALE, class_names={})
     assert_array_equal(io.read_labels(tmp_path / name), labels)
@@ -163,9 +165,28 @@ def test_label_stacks_keep_their_spacing(tmp_path, monkeypatch, name, highest):
 
 @pytest.mark.parametrize("shape", [(3, 20, 30, 2), (20, 30, 1), (700, 600, 2)])
 def test_bands_of_floats_round_trip(tmp_path, monkeypatch, shape):
-    monkeypatch.setattr(writing, "MAX_PIXELS", 1000)
-    io.write_bands(tmp_path / "a.tif", values := RNG.random(shape, np.float32))
-    assert_array_equal(read_image(tmp_path / "a.tif").bands, values)
+    monkeypatch.setattr(tiff_output, "MAX_PIXELS", 1000)
+    values = RNG.random(shape, np.float32)
+    io.write_bands(
+        tmp_path / "a.tif", dask.array.from_array(values, max(shape) // 2), SCALE
+    )
+    image = read_image(tmp_path / "a.tif")
+    assert_array_equal(image.bands, values)
+    size = np.multiply(image.metadata["pixel_size"], METRES[image.metadata["unit"]])
+    assert_allclose(size * 1e6, SCALE["pixel_size"][1 - len(shape) :])
+
+
+def test_the_labels_of_a_slide_are_a_pyramid_with_its_scale(tmp_path, monkeypatch):
+    monkeypatch.setattr(tiff_output, "MAX_PIXELS", 1000)
+    labels = np.indices((600, 1100)).sum(axis=0) // 300
+    io.write_labels(tmp_path / "a.tif", labels, SCALE, class_names={})
+    assert_array_equal(io.read_labels(tmp_path / "a.tif"), labels)
+    assert read_image(tmp_path / "a.tif").metadata == {
+        "pixel_size": [25e-6, 50e-6],
+        "unit": "cm",
+    }
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        assert [page.imagewidth for page in file.pages] == [1100, 550, 275]
 
 
 def test_ome_zarr_reads_our_labels(tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from large_images import covering, fields
 
 import springcut
 from springcut import large
-from springcut.cli import large as large_command
+from springcut.cli import job as large_command
 from springcut.cli import main
 from springcut.core.grid import Grid, whole
 from springcut.large import files, overlays
@@ -205,7 +206,7 @@ def test_the_command_keeps_placement_and_measures_regions(scene, tmp_path):
     assert covering(labels, springcut.segment(image, mask=mask, n_segments=6)) > 0.9
     with (tmp_path / "out/scene.regions.csv").open() as file:
         header, *rows = csv.reader(file)
-    table = springcut.io.region_table(labels, image)
+    table = springcut.io.region_table(labels, replace(image, valid=labels > 0))
     assert header == list(table)
     np.testing.assert_allclose(np.array(rows, float).T, list(table.values()))
 
@@ -263,13 +264,17 @@ def huge(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [("--method", "rgb"), ("--classes", "2"), ("--save", "geojson")]
+    ("options", "cause"),
+    [
+        (("--method", "rgb"), "too large to hold in memory"),
+        (("--save", "html"), "in tiles"),
+    ],
 )
-def test_what_tiles_cannot_do_is_refused_at_once(huge, tmp_path, options):
+def test_what_tiles_cannot_do_is_refused_at_once(huge, tmp_path, options, cause):
     result = run(huge, "-o", tmp_path / "out", *options)
     assert result.exit_code == 1
     assert options[0] in result.output
-    assert "too large to hold in memory" in result.output
+    assert cause in result.output
 
 
 def test_without_the_extra_the_refusal_says_how_to_get_it(huge, tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ from springcut.io.offline import check_local, open_local
 from springcut.io.paths import ContentError
 from springcut.io.placement import describe_dataset, describe_placement
 from springcut.io.series import Index, Series, look_up, shortest
+from springcut.io.units import as_number, scanned_scale
 
 _RGB = ColorInterp.red, ColorInterp.green, ColorInterp.blue
 _NAMELESS = ColorInterp.undefined, ColorInterp.gray, ColorInterp.palette
@@ -168,10 +169,7 @@ def _describe(dataset: Any, name: str) -> GdalSeries:
     if roles == (ColorInterp.palette,):
         colours = np.array(list(dataset.colormap(1).values()), np.uint8)
         palette = shortest(colours[:, :3])
-    metadata = describe_dataset(dataset) | _describe_bands(dataset)
-    is_in_degrees = "degrees_east" in dataset.tags().values()  # As NetCDF says it.
-    if is_in_degrees and "transform" in metadata and "crs" not in metadata:
-        metadata |= describe_placement(metadata["transform"], "EPSG:4326")
+    metadata = _describe_grid(dataset) | _describe_bands(dataset)
     rows, cols = dataset.block_shapes[0]
     is_array = dataset.driver == "HDF5Image" and "transform" not in metadata
     return GdalSeries(
@@ -194,6 +192,17 @@ def _describe(dataset: Any, name: str) -> GdalSeries:
         has_mask=_has_mask(dataset),
         palette=palette,
     )
+
+
+def _describe_grid(dataset: Any) -> dict[str, Any]:
+    """Return the placement or, failing that, the scale of a TIFF's resolution."""
+    found, tags = describe_dataset(dataset), dataset.tags()
+    is_bare = "transform" in found and "crs" not in found
+    if is_bare and "degrees_east" in tags.values():  # As NetCDF says it.
+        return found | describe_placement(found["transform"], "EPSG:4326")
+    unit = {"2": "inch", "3": "cm"}.get(tags.get("TIFFTAG_RESOLUTIONUNIT", "")[:1])
+    down, across = (as_number(tags.get(f"TIFFTAG_{n}RESOLUTION")) for n in "YX")
+    return found or (scanned_scale(down, across, unit) if unit else {})
 
 
 def _describe_bands(dataset: Any) -> dict[str, Any]:

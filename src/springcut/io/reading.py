@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import prod
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,8 +10,6 @@ from springcut.core.image import Image
 from springcut.io.captions import without_caption
 from springcut.io.choosing import ReadOptions, list_parts
 from springcut.io.formats import find_series
-from springcut.io.formats import is_sidecar as is_sidecar
-from springcut.io.formats import looks_like_image as looks_like_image
 from springcut.io.joining import join_bands, join_slices, open_file
 from springcut.io.paths import ContentError, PathLike, is_zarr, naming
 from springcut.io.placement import moved
@@ -213,11 +210,3 @@ def _rescaled(file: RasterFile, pixel_size: str) -> dict[str, Any]:
         )
     scale["pixel_size"] = sizes * n_axes if len(sizes) == 1 else sizes[-n_axes:]
     return {key: value for key, value in file.metadata.items() if key != "dpi"} | scale
-
-
-def count_values(
-    path: PathLike, plane: int | None = None, bands: Sequence[int] | None = None
-) -> tuple[int, int]:
-    """Return the numbers of pixels and of stored bands, from the header alone."""
-    first = list_images(path, ReadOptions(plane=plane, bands=bands))[0]
-    return prod(first.shape), first.n_samples

@@ -1,14 +1,14 @@
 """Saving labels of any size."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from springcut.io.output import Output
 from springcut.io.paths import PathLike
 from springcut.io.placement import plain_metadata
-from springcut.io.writing import Output, write_output
+from springcut.io.writing import write_output
 from springcut.large.tasks import Progress, quietly
 from springcut.regions.chunked import ChunkedLabels
 
@@ -28,6 +28,6 @@ def write_labels(
         read=labels.read,
         metadata=plain_metadata(metadata),
         class_names=class_names,
-        report=partial(progress, "Writing labels"),
+        progress=progress,
     )
     write_output(path, output)
