@@ -19,13 +19,16 @@ def run_on_planes(
 ) -> list[Maps]:
     """Return a part's maps from each axis. The rest of `view` is only context.
 
-    A surface is edge-on to the planes of at least two axes, and a flaw of one plane
-    shows along one axis alone, so all three get the median of their probabilities.
+    A surface is edge-on to the planes of at least two axes, so all three get the mean
+    of the two highest probabilities. A foreground shows along all, and gets their mean.
     """
     seen = [_along(axis, model, view, spacing, part) for axis in range(3)]
     a, b, c = (maps.probabilities for maps in seen)
-    median = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-    return [Maps(median, maps.descriptors) for maps in seen]
+    total = a + b + c
+    joint = (total - np.minimum(np.minimum(a, b), c)) / 2
+    if model.foreground is not None:
+        joint[..., model.foreground] = total[..., model.foreground] / 3
+    return [Maps(joint, maps.descriptors) for maps in seen]
 
 
 def _along(
