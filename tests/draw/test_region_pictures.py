@@ -119,7 +119,7 @@ def test_a_ground_keeps_its_colours_and_only_the_mask_is_grey():
         picture[3:][labels[3:] == 0], RGB[3:][labels[3:] == 0]
     )
     assert (picture[:3] == 48).all()
-    assert (picture == draw.label_colours([1])).all(axis=2).sum() == 12
+    assert (picture == draw.label_colours([1]) // 4 * 3 + 64).all(axis=2).sum() == 12
 
 
 def test_a_volume_shows_three_cuts_in_true_proportion(tmp_path):

@@ -124,7 +124,7 @@ def test_labels_and_polygons_land_where_gdal_puts_the_image(tmp_path, kind):
 
     with rasterio.open(tmp_path / "a.tif") as a, rasterio.open(tmp_path / "b.tif") as b:
         assert (b.crs, b.transform, b.nodata) == (a.crs, a.transform, 0)
-    collection, polygons = read_polygons(tmp_path / "a.geojson")
+    polygons = read_polygons(tmp_path / "a.geojson")[1]
     shapes = [(polygon, label) for label, polygon in polygons.items()]
     drawn = features.rasterize(shapes, labels.shape, transform=transform)
     np.testing.assert_array_equal(drawn, labels)
@@ -135,7 +135,7 @@ def test_labels_and_polygons_land_where_gdal_puts_the_image(tmp_path, kind):
     assert not whole.interiors
 
     x, y = [transform.c], [transform.f]
-    named = collection["crs"]["properties"]["name"]
+    named = pyogrio.read_info(tmp_path / "a.geojson")["crs"]
     expected = warp.transform(crs, "EPSG:4326", x, y)
     np.testing.assert_allclose(
         warp.transform(named, "EPSG:4326", x, y), expected, 0, 1e-8

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import dask.array
 import numpy as np
 import pytest
@@ -214,3 +216,15 @@ def test_a_data_array_is_measured_on_its_own_axes_without_its_no_data():
     table = io.region_table(labels, image)
     assert table["mean_band1"].tolist() == [2, 7]
     assert table["centroid_col"].tolist() == [0, 1.5]
+
+
+def test_huge_labels_cost_no_more_than_small_ones():
+    labels = np.array([[1, 1, 2**31 - 2], [2**31 - 1] * 3])
+    io.region_table(labels.clip(max=9))  # Compiling takes memory too.
+    tracemalloc.start()
+    table = io.region_table(labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
+    assert table["n_neighbours"].tolist() == [2, 2, 2]
+    assert table["solidity"].tolist() == [1, 1, 1]

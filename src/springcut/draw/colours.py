@@ -87,7 +87,7 @@ def shown_bands(names: Sequence[str], n_bands: int) -> list[int] | slice:
 
 def _is_dim(pixels: Array) -> bool:
     bright = pixels >= _DIM
-    return np.count_nonzero(bright) <= _FEW_BRIGHT * bright.size
+    return bool(np.count_nonzero(bright) <= _FEW_BRIGHT * bright.size)
 
 
 def _stretched(image: Image) -> Array:

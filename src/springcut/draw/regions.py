@@ -57,7 +57,7 @@ def overlay(image: ImageLike, labels: ArrayLike) -> Array:
         np.copyto(rows, rows // 2 + grey // 4 + tints // 4, where=inside[..., None])
         if has_ground:  # Two lines would bury a small object, and blur its extent.
             rim = inside & (dark[start:stop] | light[start:stop])
-            rows[rim] = tints[rim]
+            rows[rim] = tints[rim] // 4 * 3 + 64  # Paler, to show on a dark ground.
         else:
             rows[dark[start:stop]] //= 3
             rows[light[start:stop]] = 255

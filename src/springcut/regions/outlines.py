@@ -9,7 +9,7 @@ import numpy as np
 
 from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.regions.hulls import hull_corners, hulls_of
-from springcut.regions.labels import touching_pairs
+from springcut.regions.labels import cracks
 from springcut.regions.sums import Runs, reduce_by_label
 
 HALO = 2  # A pixel's share of the perimeter depends on its neighbours' neighbours.
@@ -54,11 +54,13 @@ class Outlines(NamedTuple):
         if (outside := framed == OUTSIDE).any():
             for step in _faces(framed.ndim):
                 at_edge[ids[_shifted(outside, step)]] = True
-        steps, hulls = np.zeros((size, 3)), np.zeros((0, 3), np.int64)
-        if framed.ndim == 2:
-            steps, hulls = _count_steps(framed, ids, size), hulls_of(runs)
-        onward = framed[(slice(HALO, 1 - HALO),) * framed.ndim]
-        pairs = touching_pairs(onward.clip(0))[0].astype(np.int64) @ [2**31, 1]
+        is_flat = framed.ndim == 2
+        steps = _count_steps(framed, ids, size) if is_flat else np.zeros((size, 3))
+        hulls = hulls_of(runs) if is_flat else np.zeros((0, 3), np.int64)
+        # Labels may be sparse and huge, so they are sorted rather than counted.
+        onward = framed[(slice(HALO, 1 - HALO),) * framed.ndim].clip(0)
+        ends = onward.take(cracks(onward)).astype(np.int64)
+        pairs = _distinct(ends.min(axis=0) * 2**31 + ends.max(axis=0))
         return cls(runs.labels, np.stack(exits, axis=1), steps, at_edge, pairs, hulls)
 
     @classmethod
@@ -70,7 +72,7 @@ class Outlines(NamedTuple):
             reduce_by_label(way, column, rows.labels)
             for way, column in zip(ways, rows[:4], strict=True)
         )
-        pairs, hulls = np.unique(rows.pairs), hull_corners(rows.hulls)
+        pairs, hulls = _distinct(rows.pairs), hull_corners(rows.hulls)
         return cls(labels, exits, steps, at_edge, pairs, hulls)
 
     def n_neighbours(self) -> Ints:
@@ -107,6 +109,11 @@ class Outlines(NamedTuple):
 def directions(ndim: int) -> Ints:
     """Return one of each two opposite steps to a neighbour: 4 or, in a volume, 13."""
     return np.array(list(product((-1, 0, 1), repeat=ndim)))[3**ndim // 2 + 1 :]
+
+
+def _distinct(keys: Ints) -> Ints:
+    keys = np.sort(keys)  # Faster than the hashing of `np.unique`.
+    return keys[np.diff(keys, prepend=-1) > 0]
 
 
 def _faces(ndim: int) -> Ints:

@@ -146,8 +146,8 @@ class RegionSums(NamedTuple):
             drop = rows.lowest - lowest[np.unique(rows.labels, return_inverse=True)[1]]
             gain = drop * (2 * rows.heights + rows.counts[:, None] * drop)
         rows.squares[:] += np.where(rows.counts[:, None] > 0, gain, 0)
-        ways = dict.fromkeys(["labels", "starts", "lowest"], np.minimum)
-        ways["stops"] = np.maximum
+        ways: dict[str, np.ufunc] = {"stops": np.maximum}
+        ways |= dict.fromkeys(["labels", "starts", "lowest"], np.minimum)
         return cls._make(
             reduce_by_label(ways.get(name, np.add), column, rows.labels)
             for name, column in rows._asdict().items()

@@ -22,7 +22,7 @@ from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy, Hierarchy
 from springcut.regions.labels import connected_regions
 
-MOST_SUPERPIXELS = 8_000_000  # Their graph takes about 3 GB.
+MOST_SUPERPIXELS = 8_000_000  # One machine holds a graph of twice as many regions.
 
 # Weights beside the squared distance in superpixels; chosen on BSDS500's training set.
 _BORDER_WEIGHT, _SIZE_WEIGHT = 30, 0.5
@@ -174,7 +174,8 @@ def _joined(
 ) -> tuple[ChunkedLabels, RegionGraph]:
     """Return the blocks' parts and their one graph, with the borders along seams."""
     parts = ChunkedLabels.numbered(grid, [block.parts for block in blocks])
-    cracks, contacts = [np.zeros((4, 0), np.int32)], [np.zeros(0)]
+    cracks: list[Ints] = [np.zeros((4, 0), np.int32)]
+    contacts = [np.zeros(0)]
     for one, other, axis in grid.seams():
         sides = (one, 1), (other, 0)
         ends = [parts.chunks[n].names[blocks[n].part_faces[axis][k]] for n, k in sides]
