@@ -236,7 +236,9 @@ def test_links_are_followed_and_what_is_passed_over_is_counted():
         assert part in output
 
 
-@pytest.mark.parametrize("tail", ['{"name": "b", "sou', "[1]\n", "\0\0\0"])
+@pytest.mark.parametrize(
+    "tail", ['{"name": "b", "sou', "[1]\n", '{"format": 2, "name": null}', "\0\0\0"]
+)
 def test_a_damaged_line_of_the_manifest_costs_no_other(tail):
     stripes("in/a.png")
     run("segment in -o out")

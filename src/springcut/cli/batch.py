@@ -44,7 +44,8 @@ class Batch:
     def run(self) -> None:
         """Segment every image; a bad one is named, and fails the command at the end."""
         self.settings.check_saving(self.save)
-        classes = self.classes_file and springcut.read_classes(self.classes_file)
+        file = self.classes_file
+        classes = springcut.read_classes(file) if file else None
         with _connect(self.scheduler) as cluster, open_runner(self.n_threads) as runner:
             jobs = self._jobs(self.inputs.gather(runner, self.output), classes, runner)
             with open_folder(self.output, runner) as folder:

@@ -131,7 +131,10 @@ class Job:
     def _markers(self, image: Any) -> Any:
         if self.item.markers is None:
             return None
-        naming = {"field": self.settings.class_field, "names": self.marker_names}
+        naming: dict[str, Any] = {
+            "field": self.settings.class_field,
+            "names": self.marker_names,
+        }
         if self.in_tiles:
             return large.open_markers(
                 self.item.markers, image, **naming, **self._tiling

@@ -122,7 +122,9 @@ class Manifest:
             fields = dict(json.loads(line))
             version = int(fields.pop("format", 1))
             if version <= _FORMAT:
-                return Entry(**(_from_format_1(fields) if version == 1 else fields))
+                entry = Entry(**(_from_format_1(fields) if version == 1 else fields))
+                is_tables = folded(entry.name) == TABLES
+                return entry if is_tables == (not entry.source) else None
         except (ValueError, TypeError, KeyError, SyntaxError):
             return None  # A run may be killed in the middle of a line.
         raise ValueError(f"{self.path} was written by a later springcut; upgrade it")

@@ -80,7 +80,7 @@ def class_names(text: str) -> dict[int, str]:
 def count_or_file(text: str) -> int | Path:
     """Parse a number of classes, or the path of a classes file."""
     if text.removeprefix("-").isdecimal():
-        return int(COUNT.convert(text, None, None))
+        return COUNT.convert(int(text), None, None)
     if not Path(text).is_file():
         raise click.BadParameter(f"{text!r} is neither a whole number nor a file")
     return Path(text)

@@ -95,8 +95,8 @@ class Result:
                 self._write_page(path)
             case "probabilities":
                 named = sorted((self.class_names or {}).items())
-                names = [name or f"class {number}" for number, name in named]
-                self._write_bands(path, self.probabilities, names)
+                bands = [name or f"class {number}" for number, name in named]
+                self._write_bands(path, self.probabilities, bands)
             case "uncertainty":
                 from springcut.classes.labelling import uncertainty
 

@@ -19,8 +19,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @options.reading_options
 def view(paths: tuple[Path, ...], **given: Any) -> None:
     """Open each IMAGE in napari, to cut it by a slider, paint classes and click."""
-    from springcut import napari
     from springcut.cli import settings
+    from springcut.napari import view as open_window
 
     reading = settings.given(options.take_reading(given))
-    napari.view(paths, **given, **reading)
+    open_window(paths, **given, **reading)
