@@ -10,7 +10,11 @@ from .api import pixel_graph as pixel_graph
 from .api import region_hierarchy as region_hierarchy
 from .api import segment as segment
 from .api import superpixels as superpixels
+from .api import train_classes as train_classes
 from .classes.clustering import fit_classes as fit_classes
+from .classes.file import read_classes as read_classes
+from .classes.file import write_classes as write_classes
+from .classes.model import Classes as Classes
 from .core.image import Image as Image
 from .core.threads import thread_limit as thread_limit
 from .io.hierarchy import read_hierarchy as read_hierarchy

@@ -8,19 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from springcut.classes.clustering import (
-    Appearance,
-    Classes,
-    check_n_classes,
-    class_looks,
-    fit_classes,
-)
-from springcut.classes.features import Looks
-from springcut.classes.leaves import Patches
-from springcut.classes.markers import Markers, marker_points, spread_markers
-from springcut.classes.units import comparable_planes
+from springcut.classes.clustering import check_n_classes
+from springcut.classes.labelling import Labeller
+from springcut.classes.markers import Marks
+from springcut.classes.model import Classes, check_classes
+from springcut.classes.samples import Appearance
+from springcut.classes.training import learn_classes
 from springcut.core.arrays import Array, Bools, Floats, Ints
-from springcut.core.blocks import Progress, quietly
+from springcut.core.blocks import InMemory, Progress, quietly
 from springcut.core.caching import cached_property
 from springcut.core.image import Image
 from springcut.core.sampling import ALL_MASKED
@@ -32,7 +27,6 @@ from springcut.methods.base import Method, Solution
 from springcut.regions.hierarchy import Hierarchy, check_cut
 from springcut.regions.selection.prompt import Prompt
 from springcut.regions.selection.selector import Selector
-from springcut.regions.specks import without_specks
 from springcut.regions.superpixels import cut_superpixels
 
 _AS_ARRAY = Given(None)
@@ -102,16 +96,11 @@ class Analysis:
             markers=markers,
             classes=classes,
         )
-        if n_classes is not None:
-            classes = fit_classes([self.appearance()], n_classes)
-        if markers is not None:
-            marks = Markers.read(self.given.markers(markers), self.image.valid)
-            labels = self._spread(marks, cut["min_size"])
-        elif classes is not None:
-            labels = self._classify(classes, cut["min_size"])
-        else:
-            labels = self.hierarchy.cut(**cut)
-        return self.given.like(labels)
+        marks = None if markers is None else self._marks(markers)
+        labeller = self._labeller
+        if tiles := labeller.decide(n_classes, marks, classes, lambda: self.hierarchy):
+            return self.given.like(labeller.labels(tiles, cut["min_size"]))
+        return self.given.like(self.hierarchy.cut(**cut))
 
     def superpixels(
         self, *, n_segments: int | None = None, size: float | None = None
@@ -167,36 +156,28 @@ class Analysis:
 
     def appearance(self) -> Appearance:
         """Return a small summary of the image's materials, for `fit_classes`."""
-        return self._appearance
+        return self._labeller.appearance
 
-    def _spread(self, markers: Markers, min_size: int) -> Ints:
-        with serial_blas:
-            places = spread_markers(markers, self._patches, self._marker_points)
-        places = without_specks(places, min_size, keep=markers.where)
-        return np.insert(markers.ids, 0, 0)[places]
+    def examples(self, markers: ArrayLike) -> Appearance | None:
+        """Return what `train_classes` keeps of the image; nothing without marks."""
+        return self._labeller.examples(self._marks(markers))
 
-    def _classify(self, classes: Classes, min_size: int) -> Ints:
-        ids = classes.assign(self._class_looks, self._patches.units)
-        return without_specks(np.insert(ids, 0, 0)[self.hierarchy.leaves], min_size)
+    def train(
+        self, markers: ArrayLike, names: Mapping[int, str] | None = None
+    ) -> Classes:
+        """Return the classes of this image's markers, to apply to others."""
+        return learn_classes([self.examples(markers)]).named(names)
 
-    @cached_property
-    def _patches(self) -> Patches:
-        with serial_blas:
-            planes, units = comparable_planes(self.image, self.scene)
-        return Patches.measure(self.hierarchy, self._boundaries, planes, units)
+    def probabilities(self, classes: Classes) -> Floats:
+        """Return (H, W, K) probabilities, as ordered in `classes.ids`; 0 if masked."""
+        return self._labeller.probabilities(classes)
 
-    @cached_property
-    def _marker_points(self) -> Floats:
-        return marker_points(self._patches)
+    def _marks(self, markers: ArrayLike) -> Marks:
+        return Marks.read(self.given.markers(markers), self.image.valid)
 
     @cached_property
-    def _class_looks(self) -> Looks:
-        with serial_blas:
-            return class_looks(self._patches)
-
-    @cached_property
-    def _appearance(self) -> Appearance:
-        return Appearance.of(self._patches, self._class_looks)
+    def _labeller(self) -> Labeller:
+        return Labeller(InMemory(self.image, self.progress), self.features)
 
 
 def cut_options(
@@ -220,9 +201,6 @@ def cut_options(
         raise ValueError(f"give {given[0]} or {given[1]}, not both")
     if choices["n_classes"] is not None:
         check_n_classes(choices["n_classes"])
-    if not isinstance(classes := choices["classes"], Classes | None):
-        raise ValueError(
-            "classes must come from train_classes, fit_classes or read_classes, got "
-            f"{type(classes).__name__}; for a number of classes, use n_classes"
-        )
+    if choices["classes"] is not None:
+        check_classes(choices["classes"])
     return cut

@@ -1,6 +1,7 @@
 """The public functions: an image in; labels, a hierarchy or boundaries out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -8,9 +9,9 @@ from scipy import sparse
 
 from springcut import large
 from springcut.analysis import Analysis
-from springcut.classes.clustering import (
-    Classes,
-)
+from springcut.classes.model import Classes
+from springcut.classes.samples import Appearance
+from springcut.classes.training import learn_classes
 from springcut.core.arrays import Floats, Ints
 from springcut.core.blocks import Progress, quietly
 from springcut.core.image import ImageLike, as_image
@@ -149,6 +150,72 @@ def segment(
         return given.like(large.to_dask(labels))
     analysis = _in_memory(given, method, reading, features)
     return analysis.segment(markers=markers, **options)
+
+
+def train_classes(
+    images: Iterable[ImageLike | PathLike],
+    markers: Iterable[ArrayLike | PathLike | None],
+    *,
+    names: Mapping[int, str] | None = None,
+    channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
+    features: Iterable[ArrayLike] | None = None,
+) -> Classes:
+    """Learn classes from strokes on some images, to apply to any others of their kind.
+
+    Parameters
+    ----------
+    images : sequence of images
+        They are read one at a time, so a generator will do. Dask arrays go in tiles.
+    markers : sequence of array_like of int
+        One for each image, with its shape; 0 is unmarked. None skips an image.
+    names : mapping of int to str, optional
+        A name for any of the ids.
+    features : sequence of array_like, optional
+        One for each image. These and the other parameters are as in `segment`.
+
+    Examples
+    --------
+    >>> import numpy as np, skimage, springcut
+    >>> top, bottom = np.split(skimage.data.coins(), [160])
+    >>> markers = np.zeros(top.shape, int)
+    >>> markers[85, 20:360], markers[52, 145:165] = 3, 7
+    >>> classes = springcut.train_classes([top], [markers], names={7: "coin"})
+    >>> np.unique(springcut.segment(bottom, classes=classes)).tolist()
+    [3, 7]
+    """
+
+    def examples(image: Any, strokes: Any, maps: Any = None) -> Appearance | None:
+        given, reading = _unwrap(image, None, channel_axis, spacing)
+        is_source = type(image).__name__ == "Source"  # Asking `large` would load Dask.
+        if maps is None and (given.is_lazy or is_source):
+            source = large.as_source(given.image, **reading)
+            return large.TiledAnalysis.of(source, "auto").examples(
+                given.markers(strokes)
+            )
+        return _in_memory(given, "auto", reading, maps).examples(strokes)
+
+    cases = _side_by_side(images=images, markers=markers, features=features)
+    found = (examples(*case) for case in cases if case[1] is not None)
+    return learn_classes(found).named(names)
+
+
+def _side_by_side(**sequences: Any) -> Iterator[tuple[Any, ...]]:
+    """Zip the sequences that are given, and refuse others by name."""
+    given = {name: each for name, each in sequences.items() if each is not None}
+    for name in {*given, "images", "markers"}:
+        each = sequences[name]
+        is_one = isinstance(each, str) or (name == "markers" and _is_plane(each))
+        if is_one or not isinstance(each, Iterable):
+            raise ValueError(f"{name} must be a sequence with one entry for each image")
+    for case in zip_longest(*given.values(), fillvalue=...):
+        if any(entry is ... for entry in case):
+            raise ValueError(f"{' and '.join(given)} must have the same length")
+        yield case
+
+
+def _is_plane(values: Any) -> bool:
+    return getattr(values, "ndim", None) == 2
 
 
 def superpixels(

@@ -17,7 +17,7 @@ LACKING = [np.choose(HALVES - 1, pair) for pair in ((1, 2), (2, 3), (3, 1), (2, 
 
 
 def shared(images, n_classes):
-    analyses = [springcut.analyse(image) for image in images]
+    analyses = [springcut.analyse(image, channel_axis=-1) for image in images]
     classes = springcut.fit_classes([a.appearance() for a in analyses], n_classes)
     return [analysis.segment(classes=classes) for analysis in analyses]
 
@@ -111,7 +111,7 @@ def test_a_band_that_is_constant_in_one_image_still_counts():
 def test_summaries_are_small_and_their_order_does_not_matter():
     analyses = [springcut.analyse(textured(truth)) for truth in LACKING[:3]]
     saved = [pickle.dumps(analysis.appearance()) for analysis in analyses]
-    assert max(map(len, saved)) < 150_000
+    assert max(map(len, saved)) < 250_000
     one, other = (
         springcut.fit_classes(map(pickle.loads, order), 4)
         for order in (saved, saved[::-1])

@@ -1,92 +1,41 @@
-"""Classes of like regions, in one image or shared by many."""
+"""Classes without strokes: a K-way normalized cut of like superpixels in a batch."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
+from scipy import linalg
 
-from springcut.classes.features import Looks
-from springcut.classes.leaves import Patches
-from springcut.classes.linkage import link_clusters
-from springcut.classes.units import Units
+from springcut.classes.classifier import Embedding, squared_distances
+from springcut.classes.features import Features
+from springcut.classes.model import Classes
+from springcut.classes.samples import Appearance, pool
 from springcut.core.arrays import Floats, Ints
 from springcut.core.threads import serial_blas
-from springcut.features.kmeans import Clusters, kmeans, nearest_centres
-from springcut.regions.graph import gather_borders
+from springcut.features.kmeans import kmeans
 
 MOST_CLASSES = 255
 
-_N_SAMPLES = 256  # Patches that stand for one image.
-_N_CLUSTERS = 32
-_GRAIN_PER_REACH = 0.05  # A rougher image needs more patches to show its looks.
-_REACHES = 0.5, 2.5
-
-
-@dataclass(frozen=True, eq=False)
-class Appearance:
-    """An image's materials in brief: a few sample patches, and how they touch.
-
-    Attributes
-    ----------
-    looks : Looks
-        Of each sample.
-    area : ndarray of shape (S,)
-        The pixels that each stands for.
-    pairs, contacts : ndarray of shape (E, 2)
-        Samples whose areas touch; the border's length, and how much is no boundary.
-    grain, n_octaves, units
-        As in `Patches`.
-    """
-
-    looks: Looks
-    area: Floats
-    pairs: Ints
-    contacts: Floats
-    grain: float
-    n_octaves: int
-    units: Units
-
-    @classmethod
-    def of(cls, patches: Patches, looks: Looks) -> "Appearance":
-        """Summarise patches, given their `class_looks`."""
-        grain, n_octaves, units = patches.grain, patches.n_octaves, patches.units
-        points = looks.points(grain, n_octaves, *units.conversion(units))
-        centres, sample, _ = kmeans(points, _N_SAMPLES, weights=patches.area)
-        order = np.lexsort([np.square(points - centres[sample]).sum(axis=1), sample])
-        typical = order[np.unique(sample[order], return_index=True)[1]]
-        lengths = patches.length, patches.length * np.sqrt(patches.likeness)
-        borders = gather_borders(
-            sample[patches.pairs], np.stack(lengths, 1), len(centres)
-        )
-        area = np.bincount(sample, patches.area).astype(float)
-        return cls(Looks(looks.means[typical]), area, *borders, grain, n_octaves, units)
-
-
-@dataclass(frozen=True, eq=False)
-class Classes:
-    """What `fit_classes` found: typical looks, and the class id of each."""
-
-    centres: Floats
-    ids: Ints
-    grain: float
-    n_octaves: int
-    units: Units
-
-    @property
-    def n_classes(self) -> int:
-        """The highest id: less than was asked for only if the images are that plain."""
-        return int(self.ids.max())
-
-    def assign(self, looks: Looks, units: Units) -> Ints:
-        """Return the id of each of the `looks`, which are in `units`."""
-        points = looks.points(self.grain, self.n_octaves, *units.conversion(self.units))
-        return self.ids[nearest_centres(points, self.centres)]
-
-
-def class_looks(patches: Patches) -> Looks:
-    """Return each patch's looks, pooled as widely as the image's texture needs."""
-    return patches.looks(float(np.clip(patches.grain / _GRAIN_PER_REACH, *_REACHES)))
+T = dict(
+    drawn=6000,
+    nodes=192,
+    diag=0.2,
+    mix=0.7,
+    ct=0.6,
+    gr=2,
+    a=0.9,
+    bw=0.4,
+    lam=0.8,
+    tau=0.2,
+    eps=0.002,
+    dirw=1.2,
+    hue=1.3,
+    plain=0.1,
+    starts=10,
+    maps=1.5,
+)
+_TRAITS = "tone", "energy", "shape", "hue"
 
 
 def check_n_classes(n_classes: int) -> None:
@@ -105,15 +54,15 @@ def fit_classes(appearances: Iterable[Appearance], n_classes: int) -> Classes:
     ----------
     appearances : iterable of Appearance
         What `Analysis.appearance` returns for each image, in any order. The images
-        must have the same bands, and should have the same pixel size and lighting.
+        must have the same bands, and should have the same pixel size.
     n_classes : int
         How many to find in all. An image need not have every one.
 
     Returns
     -------
     classes : Classes
-        For `Analysis.segment`, on these images or on others like them. Ids run from
-        1, darkest first.
+        For `segment`, on these images or on others like them. Ids run from 1, darkest
+        first.
 
     Examples
     --------
@@ -128,40 +77,100 @@ def fit_classes(appearances: Iterable[Appearance], n_classes: int) -> Classes:
     images = list(appearances)
     if not images or not all(isinstance(image, Appearance) for image in images):
         raise ValueError("fit_classes needs the appearance() of one or more analyses")
-    images.sort(key=lambda image: (image.looks.means.tobytes(), image.units.low.sum()))
-    units = Units.spanning([image.units for image in images])
-    conversions = [image.units.conversion(units) for image in images]
-    both = list(zip(images, conversions, strict=True))
-    grain = float(np.median([image.grain * gain.mean() for image, (gain, _) in both]))
-    n_octaves = min(image.n_octaves for image in images)
-    points = np.vstack(
-        [image.looks.points(grain, n_octaves, *by) for image, by in both]
-    )
-    area = np.concatenate([image.area for image in images])
     with serial_blas:
-        clusters = _small_clusters(points, area, max(_N_CLUSTERS, n_classes + 16))
-        contacts = _contacts(images, clusters)
-        joined = link_clusters(points, area, clusters, contacts, n_classes)
-    member = joined[clusters.labels]
-    brightness = np.bincount(member, area * points[:, 0]) / np.bincount(member, area)
-    ids = np.argsort(np.argsort(brightness, kind="stable")).astype(np.int32) + 1
-    return Classes(clusters.centres, ids[joined], grain, n_octaves, units)
+        frame, samples = pool(images, n_classes, T["drawn"])
+        sample = samples.at(samples.drawn[:, 0])
+        embedding = replace(Embedding.of(_metric(sample), sample), is_bounded=True)
+        points = embedding(samples.features).round(3)
+        weights = np.bincount(samples.drawn.ravel()).astype(float)
+        nodes = kmeans(points, max(T["nodes"], n_classes + 64), weights=weights)
+        cut = _normalized_cut(nodes.centres, nodes.labels[samples.drawn], n_classes)
+    group = cut[nodes.labels]
+    brightness = np.bincount(group, weights * samples.features["own tone"][:, 0])
+    rank = np.argsort(np.argsort(brightness / np.bincount(group, weights)))
+    ids = np.arange(1, len(rank) + 1, dtype=np.int32)
+    return Classes(ids, frame, embedding, points, rank[group], weights)
 
 
-def _small_clusters(points: Floats, area: Floats, count: int) -> Clusters:
-    """Return k-means clusters that are each nearest to some point, so none is lost."""
-    centres, _, error = kmeans(points, count, weights=area)
-    used, labels = np.unique(nearest_centres(points, centres), return_inverse=True)
-    return Clusters(centres[used], labels, error)
+def _metric(sample: Features) -> dict[str, Floats]:
+    """Return matrices under which what varies between regions outweighs what does within.
 
-
-def _contacts(images: Sequence[Appearance], clusters: Clusters) -> Floats:
-    """Add up the images' contacts, as (2, M, M), by the cluster of each sample."""
-    size, first = len(clusters.centres), 0
-    contacts = np.zeros((size, size, 2))
-    for image in images:
-        np.add.at(
-            contacts, tuple(clusters.labels[first + image.pairs].T), image.contacts
+    One part of a point is its pooled features, whitened by how much each superpixel
+    departs from those around it. Others keep its tone and its direction as they are.
+    """
+    parts = [_whitening(sample), _tone(sample)]
+    for name, weight, floor in (
+        ("near direction", T["dirw"], 4),
+        ("maps", T["maps"], 1e-8),
+    ):
+        if name in sample:
+            gain = weight / np.sqrt(sample[name].var(axis=0).sum() + floor)
+            parts.append({name: gain * np.eye(sample[name].shape[1])})
+    widths = [next(iter(part.values())).shape[1] for part in parts]
+    return {
+        name: np.hstack(
+            [
+                part.get(name, np.zeros((sample[name].shape[1], width)))
+                for part, width in zip(parts, widths, strict=True)
+            ]
         )
-        first += len(image.area)
-    return contacts.T + contacts.T.mT
+        for name in dict.fromkeys(name for part in parts for name in part)
+    }
+
+
+def _whitening(sample: Features) -> dict[str, Floats]:
+    own, near, wide = (
+        np.hstack([sample[f"{reach} {trait}"] for trait in _TRAITS], dtype=float)
+        for reach in ("own", "near", "wide")
+    )
+    widths = [sample[f"own {trait}"].shape[1] for trait in _TRAITS]
+    within = (own - wide).T @ (own - wide) / len(own)
+    floors = np.repeat([0.003, 0.01, 0.01, 0.01], widths) ** 2
+    within += np.diag(T["diag"] * within.diagonal() + floors)
+    matrix = linalg.inv(linalg.cholesky(within))
+    shares = {"near": 1 - T["mix"], "wide": T["mix"]}
+    pooled = shares["near"] * near + shares["wide"] * wide
+    matrix /= np.sqrt((pooled @ matrix).var(axis=0).sum() + 0.1)
+    rows = np.split(matrix, np.cumsum(widths)[:-1])
+    return {
+        f"{reach} {trait}": share * part
+        for reach, share in shares.items()
+        for trait, part in zip(_TRAITS, rows, strict=True)
+    }
+
+
+def _tone(sample: Features) -> dict[str, Floats]:
+    """Judge a tone partly against its surround, unless the phases are plain."""
+    tone, grain = sample["near tone"], np.median(sample["grain"])
+    plain = T["plain"] ** 2 * tone.var(axis=0).sum()
+    against = T["ct"] * grain**2 / (grain**2 + plain + 1e-12)
+    gains = np.where(np.arange(tone.shape[1]), T["hue"], 1)
+    variance = ((tone - against * sample["surround tone"]) * gains).var(axis=0).sum()
+    matrix = T["a"] * np.diag(gains) / np.sqrt(variance + (T["gr"] * grain) ** 2 + 1e-6)
+    return {"near tone": matrix, "surround tone": -against * matrix}
+
+
+def _normalized_cut(centres: Floats, pairs: Ints, n_classes: int) -> Ints:
+    """Return the class, from 0, of each node, given the nodes that walks joined.
+
+    Nodes are linked by likeness, and where they mingle in the images with no boundary
+    between them. The eigenvectors are rounded as by Ng, Jordan and Weiss (2001).
+    """
+    size = len(centres)
+    if size <= n_classes:
+        return np.arange(size)
+    mingling = np.bincount(pairs @ [size, 1], minlength=size**2).reshape(size, size)
+    mingling = (mingling + mingling.T) / pairs.size
+    mass, gaps = mingling.sum(axis=1), squared_distances(*[centres.astype(float)] * 2)
+    likeness = np.exp(-gaps / (T["bw"] * (mass @ gaps @ mass) / 2))
+    density = likeness @ mass
+    likeness *= np.outer(mass / np.sqrt(density), mass / np.sqrt(density))
+    weights = T["lam"] * mingling + (1 - T["lam"]) * likeness / likeness.sum()
+    # Weak links between all nodes, the more for a speck, keep it from taking a class.
+    loose = mass * (T["tau"] + T["eps"] / density)
+    weights += np.outer(loose, loose) / loose.sum()
+    scale = weights.sum(axis=1) ** -0.5
+    last = [size - n_classes, size - 1]
+    vectors = linalg.eigh(weights * np.outer(scale, scale), subset_by_index=last)[1]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return kmeans(vectors, n_classes, weights=mass, n_starts=T["starts"]).labels

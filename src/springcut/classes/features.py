@@ -1,165 +1,238 @@
-"""The tone and texture of small regions, in figures that convert between images.
+"""The one set of features for classes: each superpixel's tone and texture.
 
-Each figure is linear or quadratic in the pixels, and each octave is in the image's
-own pixels. So two images can be compared, whatever their ranges and sizes.
+They are measured in the image's own units and converted later, so they serve any
+classes. Every scale is in pixels, so images of any size can be compared.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from itertools import product
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from springcut.classes.calibration import Calibration
+from springcut.classes.superpixels import Superpixels, gradients
+from springcut.classes.tiling import Tiling
 from springcut.core.arrays import Floats, Ints
+from springcut.core.grid import Window
+from springcut.core.image import Image
 from springcut.core.jit import kernel
-from springcut.core.threads import map_blocks
+from springcut.core.resampling import LINEAR, resample
+from springcut.learned.model import Model
+from springcut.learned.network import single_pass
+from springcut.regions.graph import sum_map
 
-N_OCTAVES = 8
+Features: TypeAlias = Mapping[str, Floats]  # Each has a row for each superpixel.
 
+NETWORK = "network"  # Starts the names of features that other weights would change.
+
+_N_OCTAVES = 4
+_NEAR, _WIDE = 3, 9  # Steps of the random walk: about 6 pixels, and 12 after both.
+_BOUNDARY_FADE = 6  # A filter on a sure boundary counts e^-6: it is no texture.
+_FAINTEST = 0.004  # Of the range, so about one grey level: weaker texture is none.
 # Columns of the sums. A bend is a second difference, and a spot their mean.
-_WEIGHT, _TONE, _TONE_SQUARE, _SPOT, _SPOT_SIGNED, _SPOT_SQUARE, _BENDS = range(7)
-_N_COLUMNS = _BENDS + 4
-_POWERS = np.array([0, 1, 2, 1, 2, 2, 1, 1, 1, 1])  # Of a gain, in each column.
-_ASTRIDE = 0.01  # The weight of a filter that lies across a region's border.
-_BLOCK_PIXELS = 2**20
+_WEIGHT, _SPOT, _SPOT_SIGNED, _SPOT_SQUARE, _HUE, _BENDS = range(6)
+# One of each two opposite steps to a neighbour: along the axes and face diagonals.
+_STEPS = np.array(
+    [s for s in product((0, 1, -1), repeat=3) if s > (0, 0, 0) and not all(s)]
+)
 
-_FAINTEST = 0.006  # Weaker texture counts as none.
-_USUAL_GRAIN = 0.04
-_TONE_WEIGHT = 13
-_GRAIN_POWER = 0.8
-_HUE_WEIGHT = 2.8
-_TEXTURE_WEIGHTS = {"lean": 0.4, "line": 0.8, "skew": 0.6, "sparse": 3, "axial": 2.2}
+
+class Measured(NamedTuple):
+    """A tile's superpixels and their features."""
+
+    superpixels: Superpixels
+    features: Features
+
+
+def measure_tile(
+    calibration: Calibration,
+    tiling: Tiling,
+    window: Window,
+    maps: Floats | None,
+    image: Image,
+) -> Measured | None:
+    """Oversegment the image in a window, and describe each superpixel, if any.
+
+    `maps` are the user's own features over the window.
+    """
+    if not image.valid.any():
+        return None
+    planes, bands = map(tiling.upright, calibration.apply(window, image))
+    solid, depth = tiling.is_solid, max(tiling.spacing)
+    boundary, descriptors = _run_network(calibration, bands, solid)
+    del bands
+    if solid:
+        np.maximum(boundary, _boundary_across(planes[..., 0]), out=boundary)
+    valid = tiling.upright(image.valid)
+    superpixels = Superpixels.of(planes, boundary, valid, depth, solid)
+    labels, area = superpixels.labels, superpixels.area.astype(np.float32)[:, None]
+    pyramid = _pyramid(planes, depth, solid)
+    weight = np.exp(-_BOUNDARY_FADE * boundary, out=boundary)[..., None]
+    weights = _pyramid(weight, depth, solid)
+    features = _textures(superpixels, pyramid, weights, solid)
+    features["tones"] = _tones(superpixels, pyramid, weight)
+    features["grain"] = np.sqrt(superpixels.moments[:, -1:])
+    others = {f"{NETWORK} {name}": cells for name, cells in descriptors.items()}
+    if maps is not None:
+        others["maps"] = tiling.upright(maps)
+    for name, cells in others.items():
+        features[name] = sum_map(labels, cells, len(area)) / area
+    return Measured(superpixels, features)
+
+
+def _run_network(
+    calibration: Calibration, bands: Floats, solid: bool
+) -> tuple[Floats, dict[str, Floats]]:
+    """Return the boundary probability, and unless solid the descriptors, by plane."""
+    boundary, found = np.empty(bands.shape[:3], np.float32), []
+    for index, plane in enumerate(bands):
+        maps = single_pass(Model.load("auto"), calibration.view(plane))
+        boundary[index] = maps.probabilities[..., 0]
+        found.append({} if solid else maps.descriptors)
+    return boundary, {name: np.stack([f[name] for f in found]) for name in found[0]}
+
+
+def _boundary_across(tone: Floats) -> Floats:
+    """Return the boundaries that lie between planes, which the network cannot see."""
+    across, down, along = (np.square(s, out=s) for s in gradients(tone, range(3)))
+    coarse = [-(-side // 8) for side in tone.shape]
+    usual = resample(resample(down + along, coarse, LINEAR), tone.shape, LINEAR)
+    return across / (across + 4 * usual + _FAINTEST**2)
+
+
+def _pyramid(planes: Floats, depth: float, solid: bool) -> list[Floats]:
+    """Return planes halved again and again; across them too, once that is as fine."""
+    levels = [planes]
+    for level in range(1, 5 if solid else 6):
+        steps = [2 if solid and 2**level > 1.4 * depth else 1, 2, 2]
+        shape = -(-np.array(planes.shape[:3]) // steps)
+        box = [(0, stop) for stop in (shape * steps).tolist()]
+        planes = resample(planes, shape.tolist(), LINEAR, box)
+        levels.append(planes)
+    return levels
+
+
+def _tones(superpixels: Superpixels, pyramid: list[Floats], weight: Floats) -> Floats:
+    """Return (N, scales, C) tones: its own, its region's, and ever wider surrounds."""
+    labels, area = superpixels.labels, superpixels.area.astype(np.float32)[:, None]
+    own = sum_map(labels, pyramid[0], len(area)) / area
+    inner = sum_map(labels, weight, len(area))
+    near = superpixels.pooled(np.hstack([inner * own, inner]), _NEAR + 1)
+    pools = [p[:, :-1] / p[:, -1:] for p in (near, superpixels.pooled(near, _WIDE))]
+    wide = pyramid[-1]
+    for finer in pyramid[-2:1:-1]:
+        sides = zip(finer.shape[:3], wide.shape, strict=False)
+        box = [(0, many / 2 if many > few else few) for many, few in sides]
+        wide = np.concatenate([finer, resample(wide, finer.shape[:3], LINEAR, box)], 3)
+    surrounds = sum_map(labels, wide, len(area)) / area
+    tones = np.hstack([own, *pools, surrounds])
+    return tones.reshape(len(area), -1, own.shape[1])
 
 
 @kernel
-def _add_looks(
-    planes: Floats, leaves: Ints, regions: Ints, start: int, stop: int, sums: Floats
+def _add_bends(
+    planes: Floats, weights: Floats, labels: Ints, steps: Ints, sums: Floats
 ) -> None:
-    height, width, n_planes = planes.shape
-    for row in range(start, stop):
-        up, down = max(row - 1, 0), min(row + 1, height - 1)
-        above, level, below = planes[up], planes[row], planes[down]
-        for col in range(width):
-            left, right = max(col - 1, 0), min(col + 1, width - 1)
-            own = regions[row, col]
-            inside = down - up + right - left == 4
-            inside &= (regions[up, left] == own) & (regions[up, right] == own)
-            inside &= (regions[down, left] == own) & (regions[down, right] == own)
-            weight = 1.0 if inside else _ASTRIDE
-            for k in range(n_planes):
-                tone, total = level[col, k], sums[leaves[row, col], k]
-                east = level[left, k] + level[right, k] - 2 * tone
-                south_east = above[left, k] + below[right, k] - 2 * tone
-                south = above[col, k] + below[col, k] - 2 * tone
-                south_west = above[right, k] + below[left, k] - 2 * tone
-                spot = (east + south_east + south + south_west) / 4
-                total[_WEIGHT] += weight
-                total[_TONE] += weight * tone
-                total[_TONE_SQUARE] += weight * tone * tone
-                total[_SPOT] += weight * abs(spot)
-                total[_SPOT_SIGNED] += weight * spot * abs(spot)
-                total[_SPOT_SQUARE] += weight * spot * spot
-                total[_BENDS] += weight * abs(east)
-                total[_BENDS + 1] += weight * abs(south_east)
-                total[_BENDS + 2] += weight * abs(south)
-                total[_BENDS + 3] += weight * abs(south_west)
+    """Add each pixel's second differences, by weight, to its label's sums."""
+    depth, height, width, n_planes = planes.shape
+    bends, hue = np.empty((len(steps), width), np.float32), np.empty(width, np.float32)
+    for z in range(depth):
+        for y in range(height):
+            here, hue[:] = planes[z, y], 0
+            for s in range(len(steps)):
+                dz, dy, dx = steps[s, 0], steps[s, 1], steps[s, 2]
+                # Beyond an edge, a pixel's opposite neighbour stands in for it.
+                a = planes[_inside(z, dz, depth), _inside(y, dy, height)]
+                b = planes[_inside(z, -dz, depth), _inside(y, -dy, height)]
+                for x in range(width):
+                    i, j = _inside(x, dx, width), _inside(x, -dx, width)
+                    bends[s, x] = a[i, 0] + b[j, 0] - 2 * here[x, 0]
+                    if s < 2:
+                        for k in range(1, n_planes):
+                            hue[x] += (a[i, k] + b[j, k] - 2 * here[x, k]) ** 2
+            for x in range(width):
+                label, weight = np.uint32(labels[z, y, x]), weights[z, y, x, 0]
+                spot = np.float32(0)
+                for s in range(len(steps)):
+                    spot += bends[s, x] / np.float32(len(steps))
+                    sums[label, _BENDS + s] += weight * abs(bends[s, x])
+                sums[label, _WEIGHT] += weight
+                sums[label, _SPOT] += weight * abs(spot)
+                sums[label, _SPOT_SIGNED] += weight * spot * abs(spot)
+                sums[label, _SPOT_SQUARE] += weight * spot * spot
+                sums[label, _HUE] += weight * np.sqrt(hue[x])
 
 
-def look_sums(planes: Floats, leaves: Ints, region_of: Ints) -> Floats:
-    """Return each leaf's figures, of shape (N, octaves, planes, columns).
-
-    `leaves` are numbered from 1, and `region_of[leaf]` is the region that holds each.
-    A region's outline does not count as its texture.
-    """
-    shape = (len(region_of), N_OCTAVES, planes.shape[2], _N_COLUMNS)
-    sums = np.zeros(shape, np.float32)
-    for octave in range(N_OCTAVES):
-        sums[:, octave] = _octave_sums(planes, leaves, region_of)
-        if min(leaves.shape) < 6:
-            break
-        planes, leaves = _halved(planes), leaves[1::2, 1::2]
-    return sums[1:]
+@kernel
+def _inside(at: int, step: int, length: int) -> int:
+    moved = at + step if 0 <= at + step < length else at - step
+    return np.uint32(min(max(moved, 0), length - 1))
 
 
-def _octave_sums(planes: Floats, leaves: Ints, region_of: Ints) -> Floats:
-    planes = np.require(planes, np.float32, ["C", "W"])
-    leaves = np.require(leaves, np.int32, ["C", "W"])
-    regions = region_of.astype(np.int32)[leaves]
-
-    def add(start: int, stop: int) -> Floats:
-        sums = np.zeros((len(region_of), planes.shape[2], _N_COLUMNS))
-        _add_looks(planes, leaves, regions, start, stop, sums)
-        return sums
-
-    n_rows = max(1, _BLOCK_PIXELS // leaves.shape[1], len(leaves) // 8)
-    return np.sum(map_blocks(add, len(leaves), n_rows), axis=0)
-
-
-def _halved(planes: Floats) -> Floats:
-    """Halve each side, with a tent filter: a box would alias fine stripes."""
-    for _ in range(2):
-        padded = np.concatenate([planes[:1], planes, planes[-1:]])
-        length = len(planes) // 2
-        a, b, c, d = (padded[first::2][:length] for first in range(4))
-        planes = ((a + d + 3 * (b + c)) / 8).swapaxes(0, 1)
-    return planes
-
-
-@dataclass(frozen=True, eq=False)
-class Looks:
-    """The mean figures of N regions.
-
-    Attributes
-    ----------
-    means : ndarray of shape (N, octaves, planes, columns)
-    """
-
-    means: Floats
-
-    @classmethod
-    def of_sums(cls, sums: Floats) -> "Looks":
-        """Average what `look_sums` returns, or any blend of its rows."""
-        return cls((sums / np.maximum(sums[..., :1], 1e-30)).astype(np.float32))
-
-    def spreads(self) -> Floats:
-        """Return the standard deviation of each region's pixels."""
-        finest = self.means[:, 0]
-        variance = finest[..., _TONE_SQUARE] - np.square(finest[..., _TONE])
-        return np.sqrt(variance.clip(0).mean(axis=1))
-
-    def points(
-        self, grain: float, n_octaves: int, gain: Floats, offset: Floats
-    ) -> Floats:
-        """Return (N, D) points, about 1 apart when unlike; axis 0 is brightness.
-
-        `gain` and `offset` first take each plane into other units. In those, `grain`
-        is the usual spread within a region: the less, the more a change of tone counts.
-        """
-        means = self.means[:, :n_octaves] * gain[:, None] ** _POWERS
-        tone = _mean_and_rest(means[:, 0, :, _TONE] + offset, _HUE_WEIGHT)
-        tone *= _TONE_WEIGHT * (_USUAL_GRAIN / max(grain, 0.01)) ** _GRAIN_POWER
-        energy = np.log(means[..., _BENDS:].mean(axis=3) + _FAINTEST)
-        texture = np.dstack([_mean_and_rest(energy, 1), _shape(means.mean(axis=2))])
-        texture = texture.reshape(len(tone), -1) * np.sqrt(4 / n_octaves)
-        # Rounding error is no difference in looks.
-        return np.hstack([tone, texture]).round(2).astype(np.float32)
-
-
-def _mean_and_rest(values: Floats, weight: float) -> Floats:
-    """Split the last axis into its mean and each plane's departure from that."""
-    mean = values.mean(axis=-1, keepdims=True)
-    rest = (values - mean) * (weight / np.sqrt(values.shape[-1]))
-    return np.concatenate([mean, rest], axis=-1)
-
-
-def _shape(means: Floats) -> Floats:
-    """Return what each octave's texture is like, whatever its strength."""
-    bends = means[..., _BENDS:] + _FAINTEST
-    lean = (bends[..., :2] - bends[..., 2:]) / bends.mean(axis=2, keepdims=True)
-    square = means[..., _SPOT_SQUARE].clip(0)
-    traits = {
-        "lean": lean,
-        "line": np.linalg.norm(lean, axis=2),
-        "skew": means[..., _SPOT_SIGNED] / (square + _FAINTEST**2),
-        "sparse": np.log((square**0.5 + _FAINTEST) / (means[..., _SPOT] + _FAINTEST)),
-        "axial": np.log(bends[..., ::2].sum(axis=2) / bends[..., 1::2].sum(axis=2)),
+def _textures(
+    superpixels: Superpixels, pyramid: list[Floats], weights: list[Floats], solid: bool
+) -> dict[str, Floats]:
+    """Return each octave's texture in, near and widely around each superpixel."""
+    labels, count = superpixels.labels, len(superpixels.area)
+    steps, octaves = _STEPS if solid else _STEPS[_STEPS[:, 0] == 0], []
+    for planes, weight in zip(pyramid[:_N_OCTAVES], weights, strict=False):
+        shape = planes.shape[:3]
+        is_finest = not octaves
+        size = count + 1 if is_finest else weight.size
+        cells = labels if is_finest else np.arange(size, dtype=np.int32).reshape(shape)
+        sums = np.zeros((size, _BENDS + len(steps)), np.float32)
+        _add_bends(planes, weight, cells, steps, sums)
+        octaves.append(
+            sums[1:] if is_finest else sum_map(labels, sums.reshape(*shape, -1), count)
+        )
+    own = np.hstack(octaves)
+    near = superpixels.pooled(own, _NEAR)
+    pools = {"own": own, "near": near, "wide": superpixels.pooled(near, _WIDE)}
+    return {
+        f"{pool} {name}": trait
+        for pool, sums in pools.items()
+        for name, trait in _traits(sums, with_direction=pool == "near").items()
     }
-    return np.dstack([_TEXTURE_WEIGHTS[name] * traits[name] for name in traits])
+
+
+def _traits(sums: Floats, with_direction: bool) -> dict[str, Floats]:
+    """Return how strong each octave's texture is, and what it is like besides."""
+    columns = sums.reshape(len(sums), _N_OCTAVES, -1).T.copy()
+    spot, signed, square, hue = columns[_SPOT:_BENDS] / columns[_WEIGHT]
+    bends = columns[_BENDS:] / columns[_WEIGHT]
+    energy = bends.mean(axis=0)
+    lean = (bends - energy) / (energy + _FAINTEST)
+    shape = [
+        np.sqrt(np.square(lean).sum(axis=0)),  # How much it has one direction
+        signed / (square + _FAINTEST**2),  # Whether its spots are dark or bright
+        np.log((np.sqrt(square) + _FAINTEST) / (spot + _FAINTEST)),  # How sparse
+    ]
+    traits = {"energy": energy.T, "hue": hue.T, "shape": np.vstack(shape).T}
+    if with_direction:
+        traits["direction"] = lean.reshape(-1, len(sums)).T
+    return traits
+
+
+def converted(
+    features: Features, matrix: Floats, shift: Floats, gain: float
+) -> dict[str, Floats]:
+    """Return features in other units, as groups of (N, F) comparable columns."""
+    groups = {
+        name: values.astype("f4", copy=False) for name, values in features.items()
+    }
+    tones = groups.pop("tones")
+    tones = np.dot(tones.reshape(-1, len(matrix)), matrix).reshape(*tones.shape[:2], -1)
+    own, near, wide, *surrounds = np.moveaxis(tones + shift, 1, 0)
+    for name, values in groups.items():
+        if name.endswith(("energy", "hue")):
+            groups[name] = np.log(values * gain + _FAINTEST)
+    return groups | {
+        "own tone": own,
+        "near tone": near,
+        "wide tone": wide,
+        "surround tone": surrounds[-1],
+        "own contrast": np.hstack([own - other for other in surrounds]),
+        "near contrast": np.hstack([near - other for other in (own, *surrounds[-2:])]),
+        "grain": groups["grain"] * gain,
+    }

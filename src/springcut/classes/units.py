@@ -1,4 +1,4 @@
-"""What a scene's values mean in stored terms, so that images can be compared."""
+"""What an image's planes mean in stored values, so that images can be compared."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,81 +6,104 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from springcut.core.arrays import Floats
-from springcut.core.image import Image
-from springcut.core.scene import Scene, sample_pixels
 
-_MOST_PLANES = 16
-_WHITES = {"bool": 1, "uint8": 255, "uint16": 65535}
+_OTHER_UNITS = 50  # A band whose range is this much narrower has units of its own.
+_N_SAMPLES = 1024
+_POWER_ROUNDS = 6
+_DIGITS = 5  # Rounding makes the dtype in which a picture came irrelevant.
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The stored values that are 0 and 1 in each plane of a scene.
+    """A linear map from B stored bands to C planes, with a sample of the result.
+
+    The first plane is the mean of the bands. The others are the principal components
+    of what is left, so no band is blended away while it holds a signal.
 
     Attributes
     ----------
-    low, high : ndarray of shape (planes,)
-        A grey image has one plane, however it was saved.
-    n_bands : int
-        The number of bands as stored.
-    depth : str
-        "bool", "uint8", "uint16", or "other" for numbers without a set white.
+    offset, scale : ndarray of shape (B,)
+        Planes are `(stored - offset) / scale @ basis`.
+    basis : ndarray of shape (B, C)
+        Orthogonal columns.
+    sample : ndarray of shape (N, C)
+    white : float
+        The stored value of white. It is negative where the dtype left that to guess.
     """
 
-    low: Floats
-    high: Floats
-    n_bands: int
-    depth: str
+    offset: Floats
+    scale: Floats
+    basis: Floats
+    sample: Floats
+    white: float = -1
+
+    @classmethod
+    def of(cls, centred: Floats, offset: Floats, scale: Floats, most: int) -> "Units":
+        """Choose at most `most` planes for (N, B) scaled values about their mean."""
+        basis = _principal_axes(centred, most) / np.sqrt(len(offset))
+        basis = basis.round(_DIGITS + 2).astype(np.float32)
+        return cls(offset, scale, basis, (centred @ basis).astype(np.float32))
 
     @classmethod
     def spanning(cls, many: Sequence["Units"]) -> "Units":
-        """Return the units whose range holds those of all the images."""
-        widest = max(
-            many, key=lambda each: (len(each.low), each.high.max(), each.depth)
-        )
-        lows, highs = zip(*(each._range_in(widest) for each in many), strict=True)
-        return replace(widest, low=np.min(lows, axis=0), high=np.max(highs, axis=0))
+        """Return units that suit all of several images."""
+        if len(many) == 1:
+            return many[0]
+        widest = max(many, key=lambda each: (len(each.offset), abs(each.white)))
+        many = [each._stored_like(widest) for each in many]
+        offsets = np.array([each.offset for each in many])
+        ranges = np.max([np.ptp(offsets, axis=0), *(each.scale for each in many)], 0)
+        offset, scale = offsets.mean(axis=0), common_scale(ranges)
+        step = min(len(many), _N_SAMPLES // 16)
+        stored = np.vstack([each._stored(each.sample[::step]) for each in many])
+        most = max(each.basis.shape[1] for each in many)
+        shared = cls.of((stored - offset) / scale, offset, scale, most)
+        return replace(shared, white=widest.white)
 
-    def conversion(self, target: "Units") -> tuple[Floats, Floats]:
-        """Return the gain and offset that take each plane into the target's units."""
-        low, high = self._range_in(target)
-        span = np.where(target.high > target.low, target.high - target.low, 1)
-        return (high - low) / span, (low - target.low) / span
+    def conversion(self, target: "Units") -> tuple[Floats, Floats, float]:
+        """Return the matrix and shift into the target's planes, and the mean gain."""
+        own = self._stored_like(target)
+        gains = own.scale / target.scale
+        matrix = len(gains) * own.basis.T * gains @ target.basis
+        shift = (own.offset - target.offset) / target.scale @ target.basis
+        matrix, shift = (np.float32(each.round(_DIGITS)) for each in (matrix, shift))
+        return matrix, shift, round(float(gains.mean()), _DIGITS)
 
-    def _range_in(self, target: "Units") -> tuple[Floats, Floats]:
-        is_grey = len(self.low) == len(target.low) == 1
-        if self.n_bands != target.n_bands and not is_grey:
-            raise ValueError(
-                "images that share classes must have the same number of bands, "
-                f"got {self.n_bands} and {target.n_bands}"
-            )
-        if len(self.low) > len(target.low):
-            raise ValueError("the classes are of grey images, but this one is not grey")
-        scale = 1 if self.depth == target.depth else target._white() / self._white()
-        ones = np.ones_like(target.low)
-        return self.low * scale * ones, self.high * scale * ones
+    def sample_in(self, target: "Units") -> Floats:
+        """Return the sample in the target's planes."""
+        matrix, shift, _ = self.conversion(target)
+        return self.sample @ matrix + shift
 
-    def _white(self) -> float:
-        likeliest = next((top for top in (1, 255) if self.high.max() < 2 * top), 65535)
-        return _WHITES.get(self.depth, likeliest)
+    def _stored(self, planes: Floats) -> Floats:
+        return planes @ self.basis.T * len(self.scale) * self.scale + self.offset
+
+    def _stored_like(self, target: "Units") -> "Units":
+        """Return these units as if the image were saved with the target's dtype."""
+        is_alike = max(self.white, target.white) < 0
+        gain = 1 if is_alike else abs(target.white / self.white)
+        n_copies = len(target.offset) // len(self.offset)  # Grey among colour images.
+        offset, scale = (np.tile(v * gain, n_copies) for v in (self.offset, self.scale))
+        basis = np.tile(self.basis, (n_copies, 1)) / n_copies
+        return Units(offset, scale, basis, self.sample, target.white)
 
 
-def comparable_planes(image: Image, scene: Scene) -> tuple[Floats, Units]:
-    """Return the scene as (H, W, planes) in a layout that its content does not change.
+def common_scale(ranges: Floats) -> Floats:
+    """Return one scale for the bands that could share their units.
 
-    Constant bands come back, and beyond 16, neighbouring bands are averaged.
+    A band of faint noise is thus not stretched until it drowns the others.
     """
-    intensity, samples = scene.intensity, sample_pixels(image, 1024)
-    depth = samples.dtype.name if samples.dtype.name in _WHITES else "other"
-    n_bands = samples.shape[1]
-    is_grey = len(intensity.bands) == 1 and (samples == samples[:, :1]).all()
-    if is_grey or len(intensity.bands) == n_bands <= _MOST_PLANES:
-        return scene.values, Units(intensity.low, intensity.high, n_bands, depth)
-    low, high = np.array([samples[0], samples[0]], np.float64)
-    low[intensity.bands], high[intensity.bands] = intensity.low, intensity.high
-    n_planes = min(n_bands, _MOST_PLANES)
-    member = np.eye(n_planes)[np.arange(n_bands) * n_planes // n_bands]
-    mix = member * (high - low)[:, None]
-    mix /= np.where(mix.any(axis=0), mix.sum(axis=0), 1)
-    planes = scene.values @ mix[intensity.bands].astype(np.float32)
-    return planes, Units(low @ member, high @ member, n_bands, depth)
+    widest = ranges.max() or 1
+    return np.where((ranges > 0) & (_OTHER_UNITS * ranges < widest), ranges, widest)
+
+
+def _principal_axes(centred: Floats, most: int) -> Floats:
+    """Return the bands' mean, then the rest by variance, as orthonormal columns."""
+    n_bands = centred.shape[1]
+    axes = np.random.default_rng(0).normal(size=(n_bands, min(n_bands - 1, 2 * most)))
+    for _ in range(_POWER_ROUNDS):
+        # The small share of the old axes keeps them apart where nothing varies.
+        grown = centred.T @ (centred @ axes.astype(centred.dtype)) + 1e-6 * axes
+        axes = np.linalg.qr(np.column_stack([np.ones(n_bands), grown]))[0][:, 1:]
+    scores = centred @ axes
+    rest = axes @ np.linalg.eigh(scores.T @ scores)[1][:, ::-1]
+    return np.column_stack([np.full(n_bands, n_bands**-0.5), rest])[:, :most]

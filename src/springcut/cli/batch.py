@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import springcut
-from springcut.classes.clustering import Classes
+from springcut.classes.model import Classes
 from springcut.cli.folder import OutputFolder, solving_part
 from springcut.cli.items import Inputs, Item
 from springcut.cli.job import Job, check_large_extra, run_jobs

@@ -14,7 +14,8 @@ import numpy as np
 import springcut
 from springcut import io, large
 from springcut.analysis import Analysis
-from springcut.classes.clustering import Appearance, Classes
+from springcut.classes.model import Classes
+from springcut.classes.samples import Appearance
 from springcut.cli.items import Item
 from springcut.cli.names import CLASS_KINDS, barred_kinds, resolve_kinds
 from springcut.cli.remarks import on_reading, on_regions

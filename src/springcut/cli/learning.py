@@ -8,7 +8,7 @@ from typing import Any
 
 import springcut
 from springcut import io
-from springcut.classes.clustering import Classes
+from springcut.classes.model import Classes
 from springcut.cli.items import Inputs, Item
 from springcut.cli.job import Job, run_jobs
 from springcut.cli.names import counted

@@ -1,6 +1,6 @@
 """The learned methods on an image that is never in memory as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from springcut.analysis import cut_options
-from springcut.classes.clustering import Classes
+from springcut.classes.labelling import Labeller
+from springcut.classes.model import Classes
+from springcut.classes.samples import Appearance
+from springcut.classes.training import learn_classes
 from springcut.core.arrays import Floats
 from springcut.core.blocks import Progress, quietly
 from springcut.core.caching import cached_property
@@ -16,6 +19,7 @@ from springcut.core.checks import check_number
 from springcut.core.grid import Window
 from springcut.core.intensity import IntensityRange
 from springcut.io.inputs import Given
+from springcut.large.classes import gather_marks, lazy_probabilities
 from springcut.large.lazy import by_windows
 from springcut.large.sources import Source, as_source
 from springcut.large.tasks import OnDask
@@ -121,8 +125,10 @@ class TiledAnalysis:
             markers=markers,
             classes=classes,
         )
-        if not (n_classes is None and markers is None and classes is None):
-            raise ValueError("classes and markers do not work in tiles")
+        marks = None if markers is None else gather_marks(markers, self.blocks)
+        labeller = self._labeller
+        if tiles := labeller.decide(n_classes, marks, classes, lambda: self.hierarchy):
+            return labeller.chunked(tiles, cut["min_size"])
         return self.hierarchy.cut(**cut)
 
     def superpixels(
@@ -131,6 +137,26 @@ class TiledAnalysis:
         """Return compact, even superpixels; see `springcut.superpixels`."""
         spacing = self.source.metadata.get("pixel_size")
         return cut_superpixels(self.hierarchy, n_segments, size, spacing)
+
+    def appearance(self) -> Appearance:
+        """Return a small summary of the image's materials, for `fit_classes`."""
+        return self._labeller.appearance
+
+    def examples(self, markers: Any) -> Appearance | None:
+        """Return what `train_classes` keeps of the image; nothing without marks."""
+        return self._labeller.examples(gather_marks(markers, self.blocks))
+
+    def train(self, markers: Any, names: Mapping[int, str] | None = None) -> Classes:
+        """Return the classes of this image's markers, to apply to others."""
+        return learn_classes([self.examples(markers)]).named(names)
+
+    def probabilities(self, classes: Classes) -> Any:
+        """Return each class's probability on a last axis, as a Dask array."""
+        return lazy_probabilities(self._labeller, self.blocks, classes)
+
+    @cached_property
+    def _labeller(self) -> Labeller:
+        return Labeller(self.blocks)
 
 
 def _boundaries(regions: Regions, window: Window) -> Floats:

@@ -30,11 +30,12 @@ class OnDask:
 
     def run(self, stage: str, jobs: Sequence[Job]) -> list[Any]:
         """Return the jobs' results in order."""
-        return run(stage, [self._task(job) for job in jobs], self.progress)
+        return run(stage, [self.delayed(job) for job in jobs], self.progress)
 
-    def _task(self, part: Window | Job) -> Delayed:
+    def delayed(self, part: Window | Job) -> Delayed:
+        """Return the task that reads a window, or does a job."""
         if isinstance(part, Job):
-            return task(part.work)(*map(self._task, part.inputs))
+            return task(part.work)(*map(self.delayed, part.inputs))
         return self.read(part)
 
 

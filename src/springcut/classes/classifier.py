@@ -1,0 +1,119 @@
+"""Kernel ridge regression from a superpixel's features to its class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from springcut.classes.features import Features
+from springcut.core.arrays import Floats, Ints
+from springcut.core.threads import map_blocks, serial_blas
+
+_N_LANDMARKS = 192  # Twice as many gain 0.002 in mean IoU.
+_DECAY = 0.5  # Of the Laplacian kernel, where points have a variance of 1.
+_RIDGE = 0.002
+_JITTER = 1e-3  # Keeps the system regular where landmarks coincide.
+_BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """A map from groups of features to points, between which distance is unlikeness.
+
+    Attributes
+    ----------
+    matrices : mapping of str to ndarray of shape (F, P)
+        What each group adds to a point.
+    means : mapping of str to ndarray of shape (F,)
+    is_bounded : bool
+        Whether far points are drawn in to the unit sphere, so that outliers weigh little.
+    """
+
+    matrices: Mapping[str, Floats]
+    means: Features
+    is_bounded: bool = False
+
+    @classmethod
+    def of(cls, matrices: Mapping[str, Floats], sample: Features) -> "Embedding":
+        """Scale a linear map so that a sample's points have a variance of 1."""
+        means = {n: sample[n].mean(axis=0, dtype=float).astype("f4") for n in matrices}
+        gain = 1 / np.sqrt(cls(matrices, means)(sample).var(axis=0).sum() + 1e-2)
+        return cls({n: np.float32(gain * each) for n, each in matrices.items()}, means)
+
+    def __call__(self, features: Features) -> Floats:
+        """Return the (N, P) points."""
+        columns = np.hstack([features[name] for name in self.matrices])
+        columns -= np.hstack([self.means[name] for name in self.matrices])
+        points = columns @ np.vstack(list(self.matrices.values()))
+        if self.is_bounded:
+            length = np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
+            points *= np.tanh(length) / length
+        return points
+
+    def without(self, prefix: str) -> tuple["Embedding", Floats]:
+        """Leave out some groups; also return 1 for each axis that is left, else 0."""
+        kept = {k: v for k, v in self.matrices.items() if not k.startswith(prefix)}
+        is_left = np.vstack(list(kept.values())).any(axis=0).astype(np.float32)
+        return replace(self, matrices=kept), is_left
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Scores that are near 1 for a point's class and 0 for the others.
+
+    The regression is on a few landmarks, as in the Nyström method. It has one optimum,
+    in closed form, so one more example changes it only a little.
+    """
+
+    landmarks: Floats
+    coefficients: Floats
+    bias: Floats
+
+    @classmethod
+    def fit(cls, points: Floats, labels: Ints, weights: Floats) -> "Classifier":
+        """Learn from (N, P) weighted points, whose labels hold each of 0 to K − 1."""
+        weights = weights / weights.sum()
+        order = np.argsort(labels, kind="stable")
+        chosen = order[spread_evenly(weights[order], _N_LANDMARKS)]
+        landmarks = points[np.union1d(chosen, np.unique(labels, return_index=True)[1])]
+        targets = np.eye(labels.max() + 1)[labels]
+        with serial_blas:
+            likeness = _likeness(points, landmarks).astype(float)
+            mean = weights @ likeness
+            likeness -= mean
+            weighted = likeness.T * weights
+            penalty = _likeness(landmarks, landmarks) + _JITTER * np.eye(len(landmarks))
+            system = weighted @ likeness + _RIDGE * penalty
+            coefficients = np.linalg.solve(system, weighted @ targets)
+            bias = weights @ targets - mean @ coefficients
+        return cls(landmarks, coefficients.astype(np.float32), bias.astype(np.float32))
+
+    def __call__(self, points: Floats) -> Floats:
+        """Return the (N, K) scores."""
+
+        def score(start: int, stop: int) -> Floats:
+            return _likeness(points[start:stop], self.landmarks) @ self.coefficients
+
+        with serial_blas:
+            return np.vstack(map_blocks(score, len(points), _BLOCK)) + self.bias
+
+
+def spread_evenly(weights: Floats, count: int) -> Ints:
+    """Return `count` ascending indices, each as often as its share of the weights."""
+    totals = np.cumsum(weights, dtype=float)
+    return np.searchsorted(totals, (np.arange(count) + 0.5) * (totals[-1] / count))
+
+
+def squared_distances(points: Floats, others: Floats) -> Floats:
+    """Return the squared distance from each of N points to each of M others."""
+    gaps = points @ (-2 * others.T)
+    gaps += np.einsum("np,np->n", points, points)[:, None]
+    gaps += np.einsum("mp,mp->m", others, others)
+    return np.maximum(gaps, 0, out=gaps)
+
+
+def _likeness(points: Floats, landmarks: Floats) -> Floats:
+    gaps = squared_distances(points, landmarks)
+    np.sqrt(gaps, out=gaps)
+    gaps *= -_DECAY
+    return np.exp(gaps, out=gaps)

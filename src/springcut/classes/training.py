@@ -1,0 +1,103 @@
+"""Classes from strokes, on any number of images."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import linalg
+
+from springcut.classes.classifier import Classifier, Embedding, squared_distances
+from springcut.classes.features import NETWORK, Features
+from springcut.classes.model import Classes
+from springcut.classes.samples import Appearance, pool
+from springcut.core.arrays import Floats, Ints
+from springcut.core.threads import serial_blas
+
+MOST_TRAINED = 400
+
+# Each group's share of the distance. Halving or doubling any costs about 0.005 in mean
+# IoU on the sets that they were chosen on.
+_WEIGHTS = {
+    **{"own tone": 1.3, "near tone": 0.8, "own contrast": 1, "near contrast": 1},
+    **{"own energy": 0.6, "own hue": 0.6, "own shape": 1.1},
+    **{"near energy": 0.5, "near hue": 0.5, "near shape": 0.8, "near direction": 0.4},
+    **{"wide energy": 0.6, "wide hue": 0.5, "wide shape": 1},
+    **{f"{NETWORK} descriptor": 0.8, f"{NETWORK} context": 0.8, "maps": 3},
+}
+# A column's spread counts as at least this share of its group's, and for tones of the
+# pixels' noise, so that one which holds only noise is not amplified.
+_OF_GROUP, _OF_LEARNED_GROUP, _OF_GRAIN = 0.22, 0.55, 0.5
+_LEAST_TEXTURE_SPREAD = 0.05
+# The groups that do not depend on an object's size or place, and a small gap in them.
+_MATERIAL = "own tone", "near tone", "wide energy", "wide hue", "near direction", "maps"
+_ALIKE = 0.25
+_MOST_UNMARKED = 1600
+_UNMARKED_WEIGHT = 0.4
+_LEAST_SHARE = 0.2  # Of an even one: a single click must hold against long strokes.
+
+
+def learn_classes(examples: Iterable[Appearance | None]) -> Classes:
+    """Return the classes of the strokes in some images.
+
+    A first classifier labels superpixels drawn from all over the images, and these join
+    the examples. Such self-training adds what strokes lack: how common each class is,
+    and what it looks like beside a border.
+    """
+    if not (images := list(filter(None, examples))):
+        raise ValueError(
+            "markers are all 0, or all lie outside the mask: mark at least one pixel"
+        )
+    ids = np.unique(np.concatenate([image.samples.ids for image in images]))
+    if len(ids) > MOST_TRAINED:
+        raise ValueError(f"markers have {len(ids)} ids; at most {MOST_TRAINED} classes")
+    with serial_blas:
+        frame, samples = pool(images, len(ids), _MOST_UNMARKED)
+        unmarked = samples.at(samples.drawn[:, 0])
+        embedding = Embedding.of(_standardising(unmarked), unmarked)
+        points, others = embedding(samples.at(samples.marked)), embedding(unmarked)
+    labels = np.searchsorted(ids, samples.ids)
+    weights = _balanced(samples.weights, labels)
+    guesses = Classifier.fit(points, labels, weights)(others).argmax(axis=1)
+    spare = np.full(len(others), _UNMARKED_WEIGHT / len(others))
+    return Classes(
+        ids,
+        frame,
+        embedding,
+        np.vstack([points, others]),
+        np.append(labels, guesses),
+        np.append((1 - _UNMARKED_WEIGHT) * weights, spare),
+    )
+
+
+def likeness_of_ids(classes: Classes) -> Floats:
+    """Return how alike the materials of each two classes are, from 0 to 1."""
+    matrices = classes.embedding.matrices
+    axes = np.vstack([matrices[name] for name in _MATERIAL if name in matrices]).any(0)
+    members = np.eye(classes.n_classes)[classes.labels].T * classes.weights
+    means = members @ classes.points[:, axes] / members.sum(axis=1, keepdims=True)
+    likeness = np.exp(-squared_distances(means, means) / _ALIKE**2)
+    return likeness * (1 - np.eye(len(likeness)))
+
+
+def _standardising(sample: Features) -> dict[str, Floats]:
+    """Return the matrices that give each group its weight, on axes of its own."""
+    grain, gains = np.median(sample["grain"]), {}
+    for name in filter(sample.__contains__, _WEIGHTS):
+        variances = sample[name].var(axis=0, dtype=float)
+        is_learned = name.startswith((NETWORK, "maps"))
+        floor = variances.mean() * (_OF_LEARNED_GROUP if is_learned else _OF_GROUP) ** 2
+        if name.endswith(("tone", "contrast")):
+            floor += (_OF_GRAIN * grain) ** 2
+        elif not is_learned:
+            floor += _LEAST_TEXTURE_SPREAD**2
+        floored = variances + floor + 1e-8
+        total = max(np.sum(variances / floored), 1)
+        gains[name] = _WEIGHTS[name] / np.sqrt(floored * total)
+    matrix = linalg.block_diag(*map(np.diag, gains.values()))
+    edges = np.cumsum([len(gain) for gain in gains.values()])
+    return dict(zip(gains, np.split(matrix, edges[:-1]), strict=True))
+
+
+def _balanced(weights: Floats, labels: Ints) -> Floats:
+    totals = np.bincount(labels, weights)
+    shares = np.maximum(totals / totals.sum(), _LEAST_SHARE / len(totals))
+    return weights * (shares / shares.sum() / totals)[labels]
