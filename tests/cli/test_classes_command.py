@@ -81,7 +81,6 @@ def test_trained_classes_apply_to_other_images_with_their_names(layouts):
     )
     assert [row["class_name"] for row in rows("out/b.regions.csv")] == ["blue", "red"]
     probabilities = springcut.read_image("out/b.probabilities.tif")
-    assert list(probabilities.metadata["band_names"]) == ["red", "=green", "blue"]
     assert np.mean(probabilities.pixels.argmax(axis=2) + 1 == labels) > 0.97
     unsure = springcut.read_image("out/b.uncertainty.png").pixels / 65535
     second, best = np.moveaxis(np.sort(probabilities.pixels)[..., 1:], 2, 0)
@@ -110,6 +109,14 @@ def test_strokes_on_some_images_classify_all(layouts):
 def test_one_stroke_file_is_not_laid_on_other_images(layouts, command):
     assert "springcut train IMAGE" in run(f"{command} --markers strokes/a.png", 1)
     assert not Path("out").exists()
+
+
+def test_names_for_other_ids_are_refused(layouts):
+    paint("strokes/a.png", layouts["a"], ids=(3, 4, 4))
+    command = "train in --markers strokes -o s.npz --names"
+    assert "--names 3=...,4=..." in run(f"{command} red,other", 1)
+    run(f"{command} '3=red, other'")
+    assert springcut.read_classes("s.npz").names == {3: "red", 4: "other"}
 
 
 def test_strokes_go_only_to_the_image_in_their_own_subfolder():

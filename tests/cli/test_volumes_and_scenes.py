@@ -113,7 +113,8 @@ def test_band_files_and_polygons_give_a_named_class_map(tiled):
     assert (layer["crs"], layer["features"]) == (UTM["crs"], 2)
     assert "class_name" in layer["fields"]
     with rasterio.open("out/T33.probabilities.tif") as file:
-        assert (file.count, file.transform) == (2, UTM["transform"])
+        assert file.transform == UTM["transform"]
+        assert file.descriptions == ("crops", "water")
 
 
 def test_placed_polygons_on_one_scene_classify_its_neighbour():

@@ -15,7 +15,7 @@ from springcut.classes.model import Classes
 from springcut.cli.folder import OutputFolder, solving_part
 from springcut.cli.items import Inputs, Item
 from springcut.cli.job import Job, check_large_extra, run_jobs
-from springcut.cli.learning import learn, marker_names
+from springcut.cli.learning import learn, marker_names, named
 from springcut.cli.manifest import Entry, Stamp, input_stamp
 from springcut.cli.names import SUFFIXES, candidates, counted, folded, next_door
 from springcut.cli.publishing import open_folder, publish
@@ -45,7 +45,7 @@ class Batch:
         """Segment every image; a bad one is named, and fails the command at the end."""
         self.settings.check_saving(self.save)
         file = self.classes_file
-        classes = springcut.read_classes(file) if file else None
+        classes = named(springcut.read_classes(file), self.settings) if file else None
         with _connect(self.scheduler) as cluster, open_runner(self.n_threads) as runner:
             jobs = self._jobs(self.inputs.gather(runner, self.output), classes, runner)
             with open_folder(self.output, runner) as folder:

@@ -15,7 +15,6 @@ import springcut
 from springcut import io, large
 from springcut.analysis import Analysis
 from springcut.classes.model import Classes
-from springcut.classes.samples import Appearance
 from springcut.cli.items import Item
 from springcut.cli.names import CLASS_KINDS, barred_kinds, resolve_kinds
 from springcut.cli.remarks import on_reading, on_regions
@@ -90,7 +89,7 @@ class Job:
             image=image,
             metadata=image.metadata,
             n_valid=analysis.n_valid if self.in_tiles else image.valid.sum(),
-            class_names=self._class_names(markers, classes),
+            class_names=self._class_names(classes),
             hierarchy=analysis.hierarchy if kinds & {"hierarchy", "html"} else None,
             boundaries=analysis.boundaries if "boundaries" in kinds else None,
             probabilities=analysis.probabilities(classes)
@@ -109,14 +108,11 @@ class Job:
             remarks += on_regions(self.settings, detail, outcome.found["regions"])
         return outcome._replace(remarks=remarks)
 
-    def appearance(self) -> Appearance:
-        """Return the small summary from which classes are fitted without strokes."""
-        return self._analyse(self._open()).appearance()
-
-    def example(self) -> tuple[Any, Any]:
-        """Return the image and its markers, to learn classes from."""
+    def examples(self) -> Any:
+        """Return the little that learning classes needs of the image and its marks."""
         image = self._open()
-        return image, self._markers(image)
+        analysis, markers = self._analyse(image), self._markers(image)
+        return analysis.appearance() if markers is None else analysis.examples(markers)
 
     def _open(self) -> Any:
         raster = io.open_raster(self.item.source, self.item.options)
@@ -187,15 +183,13 @@ class Job:
             return labels
         return np.where((markers > 0) & (labels > 0), markers, labels)
 
-    def _class_names(self, markers: Any, classes: Classes | None) -> Any:
-        if classes is None and markers is None:
-            return None
-        known = (
-            dict.fromkeys(map(int, classes.ids), "") | getattr(classes, "names", {})
-            if classes
-            else {}
-        )
-        return known | {**self.marker_names, **(self.settings.names or {})}
+    def _class_names(self, classes: Classes | None) -> dict[int, str] | None:
+        """Return a name, perhaps empty, for each id that is known to be a class."""
+        names = {**self.marker_names, **(self.settings.names or {})}
+        if classes is None:
+            return names if self.item.markers else None
+        names |= classes.names
+        return {number: names.get(number, "") for number in classes.ids.tolist()}
 
 
 def run_jobs(

@@ -1,14 +1,13 @@
 """Classes that a whole batch shares, from strokes or from its appearance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from itertools import tee
 from pathlib import Path
-from typing import Any
 
 import springcut
 from springcut import io
 from springcut.classes.model import Classes
+from springcut.classes.training import learn_classes
 from springcut.cli.items import Inputs, Item
 from springcut.cli.job import Job, run_jobs
 from springcut.cli.names import counted
@@ -29,28 +28,29 @@ def learn(
 
     Only samples of each image are kept, so memory stays small.
     """
-    if n_classes := jobs[0].settings.n_classes:
-        found = dict(run_jobs("Finding classes", Job.appearance, jobs, runner, cluster))
-        appearances = [found[job] for job in sorted(found, key=str)]
-        return springcut.fit_classes(appearances, n_classes) if found else None
-    images, markers = tee(_marked(jobs, runner))
-    return springcut.train_classes(
-        (image for image, _ in images),
-        (strokes for _, strokes in markers),
-        names=jobs[0].marker_names,
-    )
+    settings = jobs[0].settings
+    teachers = [job for job in jobs if settings.n_classes or job.item.markers]
+    found = dict(run_jobs("Learning classes", Job.examples, teachers, runner, cluster))
+    examples = [found[job] for job in sorted(found, key=str) if found[job] is not None]
+    if not found:
+        return None
+    if settings.n_classes:
+        return named(springcut.fit_classes(examples, settings.n_classes), settings)
+    classes = named(learn_classes(examples).named(jobs[0].marker_names), settings)
+    if len(examples) < len(jobs):
+        runner.say(
+            f"Learned from the strokes on {len(examples)} of {len(jobs)} images."
+        )
+    return classes
 
 
-def _marked(jobs: Sequence[Job], runner: Runner) -> Iterator[tuple[Any, Any]]:
-    marked = sorted((job for job in jobs if job.item.markers), key=str)
-    for job in runner.bar.track(marked, description="Learning classes"):
-        pair = None
-        with runner.reporting(job):
-            pair = job.example()
-        if pair is not None:
-            yield pair
-    if len(marked) < len(jobs):
-        runner.say(f"Learning from the strokes on {len(marked)} of {len(jobs)} images.")
+def named(classes: Classes, settings: Settings) -> Classes:
+    """Add the --names, unless they seem to be meant for other ids."""
+    ids, names = set(classes.ids.tolist()), settings.names or {}
+    if {*names} - ids and ids - {*names}:
+        example = ",".join(f"{number}=..." for number in sorted(ids))
+        raise ValueError(f"the classes have other ids: give --names {example}")
+    return classes.named({**classes.names, **names})
 
 
 def save_classes(
@@ -67,7 +67,6 @@ def save_classes(
         if classes is None or runner.failed:
             runner.closing_remarks.append(f"{path} was not written.")
             return
-        classes = classes.named({**classes.names, **(settings.names or {})})
         path.parent.mkdir(parents=True, exist_ok=True)
         springcut.write_classes(path, classes)
         found = ", ".join(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from springcut import io, large
+from springcut.classes.labelling import uncertainty
 from springcut.cli.names import SUFFIXES
 from springcut.cli.remarks import Remark
 from springcut.cli.settings import Settings
@@ -98,8 +99,6 @@ class Result:
                 bands = [name or f"class {number}" for number, name in named]
                 self._write_bands(path, self.probabilities, bands)
             case "uncertainty":
-                from springcut.classes.labelling import uncertainty
-
                 self._write_map(path, uncertainty(self.probabilities), kind)
 
     def _twin(self, name: str) -> Callable[..., Any]:
