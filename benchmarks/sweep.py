@@ -23,7 +23,7 @@ import tifffile
 import springcut
 from springcut.cli.names import SUFFIXES
 from springcut.cli.saving import Result
-from springcut.core.scene import resize
+from springcut.core.resampling import resample
 from springcut.methods import METHODS
 
 SHAPES = {
@@ -46,7 +46,7 @@ LAUNCHER = (
 
 def materials(shape):
     """Return winding areas, numbered from 0."""
-    field = resize(np.random.default_rng(0).random((5, 7)), shape)
+    field = resample(np.random.default_rng(0).random((5, 7)), shape)
     return (field * N_MATERIALS).clip(0, N_MATERIALS - 1).astype(np.uint8)
 
 
@@ -56,7 +56,7 @@ def painted(shape, n_bands=3):
     grain = rng.standard_normal(shape, np.float32)
     grain *= np.linspace(1, 12, N_MATERIALS, dtype=np.float32)[areas]
     for scale in 4, 16, 64:
-        grain += 6 * resize(rng.normal(size=np.add(shape, scale) // scale), shape)
+        grain += 6 * resample(rng.normal(size=np.add(shape, scale) // scale), shape)
     tints = rng.uniform(50, 200, (n_bands, N_MATERIALS)).astype(np.float32)
     return np.dstack([(t[areas] + grain).clip(0, 255).astype(np.uint8) for t in tints])
 

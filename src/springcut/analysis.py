@@ -1,21 +1,22 @@
-"""One image in memory, from which any number of answers come cheaply."""
+"""One image, solved once, from which any number of answers come cheaply."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from springcut.classes.clustering import check_n_classes
-from springcut.classes.labelling import Labeller
+from springcut.classes.labelling import Decision, Labeller
 from springcut.classes.markers import Marks
 from springcut.classes.model import Classes, check_classes
 from springcut.classes.samples import Appearance
 from springcut.classes.training import learn_classes
 from springcut.core.arrays import Array, Bools, Floats, Ints
-from springcut.core.blocks import InMemory, Progress, quietly
+from springcut.core.blocks import Blocks, InMemory, Progress, quietly
 from springcut.core.caching import cached_property
 from springcut.core.image import Image
 from springcut.core.sampling import ALL_MASKED
@@ -24,17 +25,110 @@ from springcut.core.threads import serial_blas
 from springcut.io.inputs import Given
 from springcut.io.sizes import pixels_in
 from springcut.methods.base import Method, Solution
-from springcut.regions.hierarchy import Hierarchy, check_cut
+from springcut.regions.chunked import ChunkedLabels
+from springcut.regions.hierarchy import ChunkedHierarchy, Hierarchy, check_cut
 from springcut.regions.selection.prompt import Prompt
 from springcut.regions.selection.selector import Selector
 from springcut.regions.superpixels import cut_superpixels
 
+Labels = TypeVar("Labels")
 _AS_ARRAY = Given(None)
 
 
+class BaseAnalysis(ABC, Generic[Labels]):
+    """The answers that an image gives alike in memory and in tiles."""
+
+    @property
+    @abstractmethod
+    def blocks(self) -> Blocks:
+        """The image, to run jobs on."""
+
+    @property
+    @abstractmethod
+    def hierarchy(self) -> Hierarchy | ChunkedHierarchy:
+        """The tree of nested regions."""
+
+    def segment(
+        self,
+        *,
+        n_segments: int | None = None,
+        level: float | None = None,
+        min_size: int | str = 1,
+        mean_size: float | str | None = None,
+        n_classes: int | None = None,
+        markers: Any = None,
+        classes: Classes | None = None,
+    ) -> Labels:
+        """Return labels. The options are those of `springcut.segment`."""
+        if isinstance(min_size, str):
+            min_size = ceil(self._pixels_in(min_size))
+        if isinstance(mean_size, str):
+            mean_size = max(self._pixels_in(mean_size), 1)
+        cut: dict[str, Any] = {
+            "n_segments": n_segments,
+            "level": level,
+            "mean_size": mean_size,
+        }
+        check_cut(min_size=min_size, **cut)
+        _check_choice(**cut, n_classes=n_classes, markers=markers, classes=classes)
+        marks = None if markers is None else self._marks(markers)
+        tiles = self._labeller.decide(n_classes, marks, classes, lambda: self.hierarchy)
+        if tiles:
+            return self._classified(tiles, min_size)
+        return self._delivered(self.hierarchy.cut(min_size=min_size, **cut))
+
+    def superpixels(
+        self, *, n_segments: int | None = None, size: float | str | None = None
+    ) -> Labels:
+        """Return compact, even superpixels; see `springcut.superpixels`."""
+        size = self._pixels_in(size) if isinstance(size, str) else size
+        spacing = self.blocks.metadata.get("pixel_size")
+        return self._delivered(
+            cut_superpixels(self.hierarchy, n_segments, size, spacing)
+        )
+
+    def appearance(self) -> Appearance:
+        """Return a small summary of the image's materials, for `fit_classes`."""
+        return self._labeller.appearance
+
+    def examples(self, markers: Any) -> Appearance | None:
+        """Return what `train_classes` keeps of the image; nothing without marks."""
+        return self._labeller.examples(self._marks(markers))
+
+    def train(self, markers: Any, names: Mapping[int, str] | None = None) -> Classes:
+        """Return the classes of this image's markers, to apply to others."""
+        return learn_classes([self.examples(markers)]).named(names)
+
+    def _pixels_in(self, size: str) -> float:
+        return pixels_in(size, self.blocks.metadata, self.blocks.shape)
+
+    @cached_property
+    def _labeller(self) -> Labeller:
+        return Labeller(self.blocks)
+
+    @abstractmethod
+    def _marks(self, markers: Any) -> Marks: ...
+
+    @abstractmethod
+    def _classified(self, tiles: list[Decision], min_size: int) -> Labels: ...
+
+    @abstractmethod
+    def _delivered(self, labels: Any) -> Labels: ...
+
+
+def _check_choice(**choices: Any) -> None:
+    given = [name for name, value in choices.items() if value is not None]
+    if len(given) > 1:
+        raise ValueError(f"give {given[0]} or {given[1]}, not both")
+    if "n_classes" in given:
+        check_n_classes(choices["n_classes"])
+    if "classes" in given:
+        check_classes(choices["classes"])
+
+
 @dataclass(frozen=True, eq=False)
-class Analysis:
-    """An image that is solved once, when first needed. `analyse` makes one."""
+class Analysis(BaseAnalysis[Ints]):
+    """An image in memory, solved when first needed. `analyse` makes one."""
 
     image: Image
     method: Method
@@ -45,6 +139,11 @@ class Analysis:
     def __post_init__(self) -> None:
         if not self.image.valid.any():
             raise ValueError(ALL_MASKED)
+
+    @property
+    def blocks(self) -> InMemory:
+        """The image, to run jobs on."""
+        return InMemory(self.image, self.progress)
 
     @cached_property
     def solution(self) -> Solution:
@@ -73,42 +172,9 @@ class Analysis:
         """Boundary strength in [0, 1], of shape (H, W); 0 where masked out."""
         return self.given.like(self._boundaries)
 
-    def segment(
-        self,
-        *,
-        n_segments: int | None = None,
-        level: float | None = None,
-        min_size: int | str = 1,
-        mean_size: float | str | None = None,
-        n_classes: int | None = None,
-        markers: ArrayLike | None = None,
-        classes: Classes | None = None,
-    ) -> Ints:
-        """Return labels of shape (H, W). The options are those of `segment`."""
-        cut = cut_options(
-            self.image.valid.shape,
-            self.image.metadata,
-            n_segments=n_segments,
-            level=level,
-            min_size=min_size,
-            mean_size=mean_size,
-            n_classes=n_classes,
-            markers=markers,
-            classes=classes,
-        )
-        marks = None if markers is None else self._marks(markers)
-        labeller = self._labeller
-        if tiles := labeller.decide(n_classes, marks, classes, lambda: self.hierarchy):
-            return self.given.like(labeller.labels(tiles, cut["min_size"]))
-        return self.given.like(self.hierarchy.cut(**cut))
-
-    def superpixels(
-        self, *, n_segments: int | None = None, size: float | None = None
-    ) -> Ints:
-        """Return compact, even superpixels; see `springcut.superpixels`."""
-        spacing = self.image.metadata.get("pixel_size")
-        labels = cut_superpixels(self.hierarchy, n_segments, size, spacing)
-        return self.given.like(labels.read())
+    def probabilities(self, classes: Classes) -> Floats:
+        """Return (H, W, K) probabilities, as ordered in `classes.ids`; 0 if masked."""
+        return self._labeller.probabilities(classes)
 
     def select(
         self,
@@ -154,53 +220,17 @@ class Analysis:
             self.method.finds_objects,
         )
 
-    def appearance(self) -> Appearance:
-        """Return a small summary of the image's materials, for `fit_classes`."""
-        return self._labeller.appearance
-
-    def examples(self, markers: ArrayLike) -> Appearance | None:
-        """Return what `train_classes` keeps of the image; nothing without marks."""
-        return self._labeller.examples(self._marks(markers))
-
-    def train(
-        self, markers: ArrayLike, names: Mapping[int, str] | None = None
-    ) -> Classes:
-        """Return the classes of this image's markers, to apply to others."""
-        return learn_classes([self.examples(markers)]).named(names)
-
-    def probabilities(self, classes: Classes) -> Floats:
-        """Return (H, W, K) probabilities, as ordered in `classes.ids`; 0 if masked."""
-        return self._labeller.probabilities(classes)
-
-    def _marks(self, markers: ArrayLike) -> Marks:
-        return Marks.read(self.given.markers(markers), self.image.valid)
-
     @cached_property
     def _labeller(self) -> Labeller:
-        return Labeller(InMemory(self.image, self.progress), self.features)
+        return Labeller(self.blocks, self.features)
 
+    def _marks(self, markers: Any) -> Marks:
+        return Marks.read(self.given.markers(markers), self.image.valid)
 
-def cut_options(
-    shape: tuple[int, ...],
-    metadata: Mapping[str, Any],
-    *,
-    min_size: float | str,
-    mean_size: float | str | None,
-    **choices: Any,
-) -> dict[str, Any]:
-    """Check the options of `segment`; return those of a cut, with sizes in pixels."""
-    if isinstance(min_size, str):
-        min_size = ceil(pixels_in(min_size, metadata, shape))
-    if isinstance(mean_size, str):
-        mean_size = max(pixels_in(mean_size, metadata, shape), 1)
-    cut = {name: choices[name] for name in ("n_segments", "level")}
-    cut |= {"min_size": min_size, "mean_size": mean_size}
-    check_cut(**cut)
-    given = [k for k, v in {**choices, "mean_size": mean_size}.items() if v is not None]
-    if len(given) > 1:
-        raise ValueError(f"give {given[0]} or {given[1]}, not both")
-    if choices["n_classes"] is not None:
-        check_n_classes(choices["n_classes"])
-    if choices["classes"] is not None:
-        check_classes(choices["classes"])
-    return cut
+    def _classified(self, tiles: list[Decision], min_size: int) -> Ints:
+        return self.given.like(self._labeller.labels(tiles, min_size))
+
+    def _delivered(self, labels: Ints | ChunkedLabels) -> Ints:
+        if isinstance(labels, ChunkedLabels):
+            labels = labels.read()
+        return self.given.like(labels)

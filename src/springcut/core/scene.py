@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import PIL.Image
 from numpy.typing import ArrayLike
 
-from springcut.core.arrays import Array, Bools, Floats, Ints
+from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.blocks import InMemory
 from springcut.core.grid import Shape
 from springcut.core.image import Image, ImageLike, as_image
 from springcut.core.intensity import IntensityRange
 from springcut.core.resampling import resample
-from springcut.core.sampling import sample_image, sample_pixels  # noqa: F401
+from springcut.core.sampling import sample_image
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,14 +83,3 @@ def as_scene(
         return image
     image = as_image(image, mask=mask, channel_axis=channel_axis)
     return Scene.of(image, sample_image(InMemory(image)).intensity)
-
-
-def resize(
-    plane: Array,
-    shape: Shape,
-    method: PIL.Image.Resampling = PIL.Image.Resampling.LANCZOS,
-    box: tuple[float, float, float, float] | None = None,
-) -> Floats:
-    """Return one plane, or its (left, top, right, bottom), as float32 of `shape`."""
-    picture = PIL.Image.fromarray(np.ascontiguousarray(plane, np.float32))
-    return np.array(picture.resize((shape[1], shape[0]), method, box))

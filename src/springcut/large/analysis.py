@@ -1,23 +1,22 @@
 """The learned methods on an image that is never in memory as a whole."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from springcut.analysis import cut_options
-from springcut.classes.labelling import Labeller
+from springcut.analysis import BaseAnalysis
+from springcut.classes.labelling import Decision
+from springcut.classes.markers import Marks
 from springcut.classes.model import Classes
-from springcut.classes.samples import Appearance
-from springcut.classes.training import learn_classes
 from springcut.core.arrays import Floats
 from springcut.core.blocks import Progress, quietly
 from springcut.core.caching import cached_property
 from springcut.core.checks import check_number
 from springcut.core.grid import Window
-from springcut.core.intensity import IntensityRange
+from springcut.core.sampling import sample_image
 from springcut.io.inputs import Given
 from springcut.large.classes import gather_marks, lazy_probabilities
 from springcut.large.lazy import by_windows
@@ -29,11 +28,10 @@ from springcut.methods import Method, as_method
 from springcut.methods.learned import LearnedMethod
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.hierarchy import ChunkedHierarchy
-from springcut.regions.superpixels import cut_superpixels
 
 
 @dataclass(frozen=True, eq=False)
-class TiledAnalysis:
+class TiledAnalysis(BaseAnalysis[ChunkedLabels]):
     """One image, solved once, which can be cut again without reading it."""
 
     source: Source
@@ -82,11 +80,6 @@ class TiledAnalysis:
         return self.regions.hierarchy
 
     @property
-    def intensity(self) -> IntensityRange:
-        """How the stored values were mapped."""
-        return self.regions.working.sample.intensity
-
-    @property
     def detail(self) -> float:
         """How many pixels, each way, counted as one."""
         return self.regions.detail
@@ -94,7 +87,9 @@ class TiledAnalysis:
     @property
     def n_valid(self) -> int:
         """The pixels that are not masked out."""
-        return self.regions.working.sample.n_valid
+        if "regions" in vars(self):  # Classes need no solve, so there may be none.
+            return self.regions.working.sample.n_valid
+        return sample_image(self.blocks).n_valid
 
     @property
     def boundaries(self) -> Any:
@@ -102,61 +97,18 @@ class TiledAnalysis:
         regions, shape = self.regions, self.source.shape
         return by_windows(shape, np.float32, lambda w: partial(_boundaries, regions, w))
 
-    def segment(
-        self,
-        *,
-        n_segments: int | None = None,
-        level: float | None = None,
-        min_size: int | str = 1,
-        mean_size: float | str | None = None,
-        n_classes: int | None = None,
-        markers: Any = None,
-        classes: Classes | None = None,
-    ) -> ChunkedLabels:
-        """Return compressed labels. The options are those of `springcut.segment`."""
-        cut = cut_options(
-            self.source.shape,
-            self.source.metadata,
-            n_segments=n_segments,
-            level=level,
-            min_size=min_size,
-            mean_size=mean_size,
-            n_classes=n_classes,
-            markers=markers,
-            classes=classes,
-        )
-        marks = None if markers is None else gather_marks(markers, self.blocks)
-        labeller = self._labeller
-        if tiles := labeller.decide(n_classes, marks, classes, lambda: self.hierarchy):
-            return labeller.chunked(tiles, cut["min_size"])
-        return self.hierarchy.cut(**cut)
-
-    def superpixels(
-        self, *, n_segments: int | None = None, size: float | None = None
-    ) -> ChunkedLabels:
-        """Return compact, even superpixels; see `springcut.superpixels`."""
-        spacing = self.source.metadata.get("pixel_size")
-        return cut_superpixels(self.hierarchy, n_segments, size, spacing)
-
-    def appearance(self) -> Appearance:
-        """Return a small summary of the image's materials, for `fit_classes`."""
-        return self._labeller.appearance
-
-    def examples(self, markers: Any) -> Appearance | None:
-        """Return what `train_classes` keeps of the image; nothing without marks."""
-        return self._labeller.examples(gather_marks(markers, self.blocks))
-
-    def train(self, markers: Any, names: Mapping[int, str] | None = None) -> Classes:
-        """Return the classes of this image's markers, to apply to others."""
-        return learn_classes([self.examples(markers)]).named(names)
-
     def probabilities(self, classes: Classes) -> Any:
         """Return each class's probability on a last axis, as a Dask array."""
         return lazy_probabilities(self._labeller, self.blocks, classes)
 
-    @cached_property
-    def _labeller(self) -> Labeller:
-        return Labeller(self.blocks)
+    def _marks(self, markers: Any) -> Marks:
+        return gather_marks(markers, self.blocks)
+
+    def _classified(self, tiles: list[Decision], min_size: int) -> ChunkedLabels:
+        return self._labeller.chunked(tiles, min_size)
+
+    def _delivered(self, labels: ChunkedLabels) -> ChunkedLabels:
+        return labels
 
 
 def _boundaries(regions: Regions, window: Window) -> Floats:

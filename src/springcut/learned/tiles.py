@@ -112,7 +112,7 @@ class Tiling:
             on_seam[face.labels] = True
         group, graph = self._coarsen(graph, on_seam[1:], joined=False)
         table = np.append(0, group + 1).astype(np.int32)
-        root = np.sqrt(evidence.probabilities[*core, 0])
+        root = np.sqrt(evidence.probabilities[core][..., 0])
         return Tile(
             Packed.of(leaves[core]).renamed(table),
             Packed.of((root * BOUNDARY_STEPS + 0.5).astype(np.int32)),
