@@ -50,7 +50,19 @@ def service(url):
     return f"<GDAL_WMTS><GetCapabilitiesUrl>{url}</GetCapabilitiesUrl></GDAL_WMTS>"
 
 
+def overviews(url):
+    item = f'<MDI key="OVERVIEW_FILE">{url}</MDI>'
+    return f'<PAMDataset><Metadata domain="OVERVIEWS">{item}</Metadata></PAMDataset>'
+
+
 FILES = {
+    "overviews": lambda url: {
+        "a": vrt("plain.tif"),
+        "plain.tif.aux.xml": overviews(url),
+    },
+    "system": lambda url: {
+        "a": vrt("plain.tif").replace("><", f"><SRS>{url}</SRS><", 1)
+    },
     "curl": lambda url: {"a": vrt(f"/vsicurl/{url}")},
     "address": lambda url: {"a": vrt(url)},
     "archive": lambda url: {"a": vrt(f"/vsizip//vsicurl/{url}.zip/b.tif")},

@@ -113,6 +113,8 @@ def test_numbered_slices_go_by_their_numbers(tmp_path, monkeypatch):
     assert_array_equal(
         read_image(tmp_path, volume=True, plane=[2, 3]).pixels, VOLUME[1:3]
     )
+    part = read_image(tmp_path, volume=True, plane=[2, 3])
+    assert_array_equal(io.read_mask(tmp_path, part), np.ones((2, 30, 40)))
     monkeypatch.setitem(files._LONGEST_CHUNK, 3, 16)
     source = large.open_image(io.open_raster(tmp_path, io.ReadOptions(volume=True)))
     assert_array_equal(read_in_windows(source)[0][..., 0], VOLUME)
@@ -235,3 +237,26 @@ def test_no_data_in_a_stack_leaves_it_a_volume(tmp_path):
     about = {"imagej": True, "metadata": {"axes": "ZYX"}, "extratags": nodata}
     tifffile.imwrite(tmp_path / "a.tif", VOLUME, **about)
     assert_array_equal(read_image(tmp_path / "a.tif").valid, VOLUME[0, 0, 0] != VOLUME)
+
+
+def test_an_ome_set_with_a_file_for_each_plane(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1">'
+        f'<UUID FileName="{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in range(5)
+    )
+    for z, plane in enumerate(VOLUME):
+        notes = (
+            f'<OME UUID="urn:uuid:{z}"><Image><Pixels Type="uint8" '
+            'DimensionOrder="XYZCT" SizeX="40" SizeY="30" SizeZ="5" SizeC="1" '
+            f'SizeT="1">{planes}</Pixels></Image></OME>'
+        )
+        tifffile.imwrite(
+            tmp_path / f"{z}.ome.tif", plane, description=notes, metadata=None
+        )
+    assert_array_equal(read_image(tmp_path / "0.ome.tif").pixels, VOLUME)
+    source = large.open_image(tmp_path / "3.ome.tif")
+    assert_array_equal(read_in_windows(source)[0][..., 0], VOLUME)
+    (tmp_path / "4.ome.tif").unlink()
+    with pytest.raises(ValueError, match="a page is missing"):
+        read_image(tmp_path / "0.ome.tif")

@@ -126,18 +126,14 @@ def _has_mask(dataset: Any) -> bool:
 
 def find_gdal_series(path: Path) -> list[GdalSeries] | None:
     """Describe a raster or those in a container; return None if GDAL knows of none."""
-    check_local(str(path))
-    try:
-        with open_local(str(path)) as dataset:
-            listed = dataset.tags(ns="SUBDATASETS")
-            names = [name for key, name in listed.items() if key.endswith("_NAME")]
-            if not names or (dataset.count and dataset.driver != "GTiff"):
-                return [_describe(dataset, str(path))] if dataset.count else None
-            are_variables = dataset.driver == "netCDF"
-    except rasterio.RasterioIOError as error:
-        if "not recognized as" in str(error):
-            return None
-        raise
+    if not check_local(str(path)):
+        return None
+    with open_local(str(path)) as dataset:
+        listed = dataset.tags(ns="SUBDATASETS")
+        names = [name for key, name in listed.items() if key.endswith("_NAME")]
+        if not names or (dataset.count and dataset.driver != "GTiff"):
+            return [_describe(dataset, str(path))] if dataset.count else None
+        are_variables = dataset.driver == "netCDF"
     found = []
     for name in names:
         with open_local(name) as dataset:

@@ -41,7 +41,7 @@ def describe_notes(path: Path, shape: tuple[int, int]) -> Found:
         if "[SemImageFile]" in text:
             size = re.search(r"DataSize=(\d+)x(\d+)", text)
             return _scanned(_field(r"\bPixelSize=", text) * 1e-9, size, shape)
-        if "PixelSizeX=" in text:
+        if notes.suffix == ".hdr" and "PixelSizeX=" in text:
             return _tescan_notes(text)
     return None
 

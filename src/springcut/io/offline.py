@@ -4,7 +4,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ _ADDRESS = re.compile(
 )
 # The elements, attributes, keys and arguments by which a VRT names another raster.
 _SOURCE = re.compile(r"source(filename|dataset)|dempath|[xy]_dataset|.*_filename.*")
+_SYSTEM_ADDRESS = re.compile(r"\s*(/vsi|https?://(?!www\.opengis\.net/def/crs/))", re.I)
 _BESIDE = ".ovr", ".OVR", ".msk", ".MSK"  # GDAL opens these with any driver.
 _WARNINGS = threading.Lock()
 
@@ -38,6 +39,7 @@ def offline() -> rasterio.Env:
         CPL_VSIL_CURL_ALLOWED_EXTENSIONS=".none",
         GDAL_HTTP_PROXY="none://",
         GDAL_HTTPS_PROXY="none://",
+        GDAL_DISABLE_READDIR_ON_OPEN="TRUE",  # Only the usual spellings of sidecars.
         GDAL_VRT_ENABLE_PYTHON="NO",
     )
 
@@ -60,29 +62,40 @@ def open_local(name: str) -> Iterator[Any]:
             yield dataset
 
 
-def check_local(name: str, seen: set[Path] | None = None) -> None:
-    """Refuse a raster that draws, at any depth, on anything but local files."""
+def check_local(name: str, seen: set[Path] | None = None) -> bool:
+    """Refuse a raster that draws, at any depth, on anything but local files.
+
+    Return whether a driver of local files knows its format.
+    """
     seen = set() if seen is None else seen
     seen.add(Path(name).resolve())
     beside = [name + suffix for suffix in _BESIDE if Path(name + suffix).is_file()]
     for source, is_raster in [*((each, True) for each in beside), *vrt_sources(name)]:
-        if _ADDRESS.search(source) or source.lstrip().startswith("<"):
-            raise ContentError(
-                f"it draws on {source[:200]}, and only local files are read"
-            )
-        if is_raster and Path(source).resolve() not in seen:
-            check_local(source, seen)
-            _check_opens(source)
-
-
-def _check_opens(source: str) -> None:
+        _check_source(source, seen if is_raster else None)
     try:
-        with open_local(source) as dataset:
-            if dataset.driver != "VRT" or _is_vrt(source):  # Or it went unchecked.
+        with open_local(name) as dataset:
+            is_unread = dataset.driver == "VRT" and not _is_vrt(name)  # In an archive.
+            overviews = dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS")
+    except rasterio.RasterioIOError as error:
+        if "not recognized as" in str(error):
+            return False
+        raise
+    if overviews:
+        _check_source(overviews.replace(":::BASE:::", f"{Path(name).parent}/"), seen)
+    return not is_unread
+
+
+def _check_source(source: str, seen: set[Path] | None) -> None:
+    """Refuse an address and, unless `seen` is None, what is no local raster."""
+    if not (_ADDRESS.search(source) or source.lstrip().startswith("<")):
+        if seen is None or Path(source).resolve() in seen:
+            return
+        with suppress(rasterio.RasterioIOError):
+            if check_local(source, seen):
                 return
-    except rasterio.RasterioIOError:
-        pass
-    raise ContentError(f"it draws on {source}, which is missing or no local raster")
+    raise ContentError(
+        f"it draws on {source[:200]}, which is missing or no local raster"
+    )
 
 
 def _is_vrt(name: str) -> bool:
@@ -105,6 +118,8 @@ def vrt_sources(name: str) -> Iterator[tuple[str, bool]]:
             texts = [value for key, value in fields.items() if _SOURCE.fullmatch(key)]
             if any(_SOURCE.fullmatch(each.lower()) for each in (tag, role or "")):
                 texts.append((child.text or "").strip())
+            if tag.lower().endswith("srs") and _SYSTEM_ADDRESS.match(child.text or ""):
+                yield child.text or "", False
             for text in filter(None, texts):
                 is_relative = fields.get("relativetovrt", "0") != "0"
                 yield _beside(name, text) if is_relative else text, is_raster

@@ -30,7 +30,7 @@ class PictureSeries(Series):
 
     path: Path
     mode: str
-    decoded: dict[Any, Array] = field(default_factory=dict)
+    decoded: dict[str, Any] = field(default_factory=dict)
 
     @property
     def has_palette(self) -> bool:
@@ -40,18 +40,18 @@ class PictureSeries(Series):
         if self.shape[1] * self.shape[2] > MAX_PIXELS:
             raise TooLargeError(_TOO_LARGE)
         numbers = np.arange(self.shape[0])[index[0]].tolist()
-        if len(numbers) == 1 and numbers[0] in self.decoded:
-            return self.decoded[numbers[0]][None, *index[1:]]
+        last, frame = self.decoded.get("last", (None, None))
+        if numbers == [last]:
+            return frame[None, *index[1:]]
         frames = []
         with PIL.Image.open(self.path, formats=_FORMATS) as picture:
             for number in numbers:
                 picture.seek(number)
                 frame = np.atleast_3d(_decode(picture, self.path, self.mode))
                 frames.append(frame[index[1:]])
-            self.decoded.clear()
-            self.decoded[numbers[-1]] = frame
             if self.has_palette:
                 self.decoded["palette"] = _palette(picture)
+        self.decoded["last"] = number, frame
         return frames[0][None] if len(frames) == 1 else np.stack(frames)
 
     def colours(self, stored: Array, alpha: Array | None) -> Array:

@@ -78,10 +78,10 @@ def _plain_metadata(page: Any) -> dict[str, Any]:
 
 def _imagej_scale(notes: dict[str, Any], down: float, across: float) -> dict[str, Any]:
     # ImageJ leaves out a spacing of 1, and the units that are the same as x's.
-    unit, sizes = notes.get("unit"), [notes.get("spacing", 1), 1 / down, 1 / across]
-    sizes[0] = abs(as_number(sizes[0]))
+    depth = abs(as_number(notes.get("spacing", 1 if "slices" in notes else 0)))
+    unit, sizes = notes.get("unit"), [depth, 1 / down, 1 / across]
     if unit_named(unit) == "inch" and not scanned_scale(down, across, "inch"):
         return {}  # ImageJ takes any dpi for a calibration, and saves it so.
-    if unit in (None, "pixel", "pixels") and "spacing" in notes and sizes[0] > 0:
+    if unit in (None, "pixel", "pixels") and "spacing" in notes and depth > 0:
         return {"pixel_size": sizes}
     return scale_of(sizes, [notes.get("zunit", unit), notes.get("yunit", unit), unit])
