@@ -208,7 +208,7 @@ def box(top, left, bottom, right, grid=GRID):
     return {"type": "Polygon", "coordinates": [[grid * each for each in corners]]}
 
 
-@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson"])
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "fgb", "geojson"])
 def test_shapes_are_reprojected_and_burnt(tmp_path, read_mask_and_markers, suffix):
     import pyogrio.raw
     import shapely

@@ -43,6 +43,10 @@ def ome(**sizes):
 
 FEI = "[Scan]\r\nPixelWidth=2e-007\r\nPixelHeight=2e-007\r\n"
 FEI += "[Image]\r\nResolutionX={}\r\nResolutionY=280\r\n"
+JEOL_TEM = (
+    "<EosMode>eosTEM</EosMode><ImageFormingSystem><ModeString>MAG</ModeString>"
+    "<SelectorValue>5000</SelectorValue></ImageFormingSystem>"
+)
 SCALES = {
     "fei": (tag(34682, FEI.format(400)), [0.2, 0.2]),
     "fei, resized since": (tag(34682, FEI.format(800)), []),
@@ -53,6 +57,17 @@ SCALES = {
     "tescan": (tag(50431, "\0PixelSizeX=3e-7\r\nPixelSizeY=4e-7\r\n", "B"), [0.4, 0.3]),
     "phenom": (tag(34683, '<a><pixelWidth unit="nm">50</pixelWidth></a>'), [0.05] * 2),
     "jeol's camera": (tag(271, "JEOL Ltd."), []),
+    "jeol's magnified camera": (
+        tag(271, "JEOL Ltd.") | {"description": JEOL_TEM, "metadata": None},
+        [25400 / 600 / 5000] * 2,
+    ),
+    "gatan": (
+        {
+            "extratags": [(code, "s", 0, "nm", True) for code in (65003, 65004)]
+            + [(65009, "d", 1, 3.0, True), (65010, "d", 1, 4.0, True)]
+        },
+        [0.004, 0.003],
+    ),
     "aperio": (
         {"description": "Aperio v1\r\n|MPP = 0,25", "metadata": None},
         [0.25] * 2,

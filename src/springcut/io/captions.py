@@ -90,8 +90,9 @@ def caption_rows(foot: Array) -> int:
 
 def _ringing_rows(above: Array, paper: float) -> int:
     """Count the last rows that are paper, though JPEG or resizing has ruffled them."""
-    gaps = np.abs(above[::-1][: 2 * _JPEG_BLOCK] - paper).mean(axis=1)
-    return int(np.argmin(gaps[: _JPEG_BLOCK + 1] < gaps[-1] / 2))
+    gaps = np.abs(above[::-1][: 3 * _JPEG_BLOCK] - paper).mean(axis=1)
+    reach = 2 * _JPEG_BLOCK  # Colour is coded in blocks of twice the side.
+    return int(np.argmin(gaps[: reach + 1] < gaps[-1] / 2))
 
 
 def _grey(bands: Array) -> Array:

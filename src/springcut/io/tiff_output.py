@@ -35,7 +35,7 @@ def write_tiff(path: Path, output: Output) -> None:
 def _write_pages(path: Path, output: Output) -> None:
     *depth, height, width = output.shape
     shape = prod(depth), output.n_bands, height, width
-    options = {"photometric": "minisblack"} | _imagej_tags(output, shape)
+    options = _imagej_tags(output, shape)
     if (palette := output.palette) is not None:
         options |= {"photometric": "palette", "colormap": palette.T * np.uint16(257)}
     n_bytes = prod(shape) * output.dtype.itemsize
@@ -64,7 +64,7 @@ def _pages(output: Output) -> Iterator[Array]:
 def _imagej_tags(output: Output, shape: tuple[int, ...]) -> dict[str, Any]:
     """Return the tags from which ImageJ takes the scale, and the axes ZCYX."""
     notes: dict[str, Any] = {}
-    tags: dict[str, Any] = {}
+    tags: dict[str, Any] = {"photometric": "minisblack"}
     if size := output.spacing:
         unit = output.metadata.get("unit", "pixel")
         notes["unit"] = _IMAGEJ_UNITS.get(unit, unit)

@@ -199,7 +199,8 @@ def _boxes(marks: list[Mark]) -> Array:
 
 
 def _meeting(boxes: Array, box: Array) -> Array:
-    return ((boxes[:, :2] <= box[2:]) & (boxes[:, 2:] >= box[:2])).all(axis=1)
+    meets = (boxes[:, :2] <= box[2:]) & (boxes[:, 2:] >= box[:2])
+    return meets[:, 0] & meets[:, 1]
 
 
 def _plane_of(geometry: Any, metadata: Mapping[str, Any]) -> int:
@@ -225,9 +226,9 @@ def _reprojected(
     box = np.array(bounds_in(shape, metadata, crs))
     if np.isfinite(box).all() and box[0] < box[2]:  # It is not across the date line.
         box += np.tile(box[2:] - box[:2], 2) * [-1, -1, 1, 1]
-        is_inside = ((boxes[:, :2] >= box[:2]) & (boxes[:, 2:] <= box[2:])).all(axis=1)
+        inside = (boxes[:, :2] >= box[:2]) & (boxes[:, 2:] <= box[2:])
         near = (
-            marks[n] if is_inside[n] else (_clipped(marks[n][0], box), marks[n][1])
+            marks[n] if inside[n].all() else (_clipped(marks[n][0], box), marks[n][1])
             for n in np.flatnonzero(_meeting(boxes, box))
         )
         marks = [mark for mark in near if mark[0] is not None]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
-from math import isqrt, prod
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,6 @@ from springcut.core.image import (
     spacing_metadata,
 )
 from springcut.large.tasks import task
-
-_BLOCK_TO_TILE = 4  # A block of three bands and a tile's filter maps take like memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +47,6 @@ class Source:
         if prod(self.shape) == 0:
             raise ValueError(f"image is empty: its shape is {self.shape}")
         check_size(1, 1, self.n_bands)
-
-    def block_side(self, tile_size: int) -> int:
-        """Return the side of the windows in which to read this many bands."""
-        area = (_BLOCK_TO_TILE * tile_size) ** 2 * 4 // max(self.n_bands, 4)
-        return isqrt(area)
 
     def masked(self, mask: "Source") -> "Source":
         """Return the image without the pixels that are 0 or invalid in `mask`."""
