@@ -260,3 +260,9 @@ def test_an_ome_set_with_a_file_for_each_plane(tmp_path):
     (tmp_path / "4.ome.tif").unlink()
     with pytest.raises(ValueError, match="a page is missing"):
         read_image(tmp_path / "0.ome.tif")
+
+
+def test_imagej_is_told_the_names_of_bands(tmp_path):
+    io.write_bands(tmp_path / "a.tif", np.ones((2, 8, 9, 2)), names=["pore", "鉄"])
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        assert file.imagej_metadata["Labels"] == ["pore", "鉄"] * 2

@@ -38,12 +38,16 @@ def _write_pages(path: Path, output: Output) -> None:
     options = _imagej_tags(output, shape)
     if (palette := output.palette) is not None:
         options |= {"photometric": "palette", "colormap": palette.T * np.uint16(257)}
+    if output.band_names:  # ImageJ shows a label above each page.
+        labels = {"Labels": [*output.band_names] * shape[0]}
+        options["extratags"] = tifffile.imagej_metadata_tag(labels, "<")
     n_bytes = prod(shape) * output.dtype.itemsize
     tifffile.imwrite(
         path,
         _pages(output),
         shape=(prod(shape[:2]), height, width),
         dtype=output.dtype,
+        byteorder="<",
         # ImageJ reads no BigTIFF, and labels shrink at least fourfold.
         bigtiff=n_bytes > (2**31 if output.band_names else 2**34),
         compression="zlib",
@@ -72,7 +76,7 @@ def _imagej_tags(output: Output, shape: tuple[int, ...]) -> dict[str, Any]:
         tags["resolutionunit"] = _RESOLUTION_UNITS.get(unit, 1)
     if len(output.shape) == 3:
         notes["spacing"] = size[0] if size else 1
-    if notes or shape[1] > 1:
+    if notes or output.band_names:
         tags["description"] = tifffile.imagej_description(
             shape, "ZCYX", rgb=False, **notes
         )
