@@ -44,6 +44,8 @@ class Batch:
     def run(self) -> None:
         """Segment every image; a bad one is named, and fails the command at the end."""
         self.settings.check_saving(self.save)
+        if self.settings.zarr:
+            check_large_extra("--zarr writes through Zarr")
         file = self.classes_file
         classes = named(springcut.read_classes(file), self.settings) if file else None
         with _connect(self.scheduler) as cluster, open_runner(self.n_threads) as runner:

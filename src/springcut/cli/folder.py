@@ -22,8 +22,8 @@ _DRAFTS = ".unfinished-"
 _CLAIMS = "claims.json"
 _PATIENCE = 600  # Seconds; the lock is only held to move files and write tables.
 # A hierarchy and a boundary map are the same whatever these options are.
-_CUTTING = {"n_segments", "level", "min_size", "mean_size", "superpixels", "simplify"}
-_CUTTING |= {"n_classes", "class_set", "markers", "class_field", "names", "zarr", "cut"}
+_CUTTING = {"n_segments", "level", "min_size", "mean_size", "simplify", "zarr", "cut"}
+_CUTTING |= {"n_classes", "class_set", "markers", "class_field", "names"}
 
 
 class OutputFolder:
@@ -104,20 +104,15 @@ class OutputFolder:
             kept = self._still_true(old, entry, files)
             if any(split_result(file)[1] == "csv" for file in kept):
                 entry = replace(entry, summary=old.summary)
-            remarks = []
-            for file in (entry.name + suffix for suffix in KIND_OF_SUFFIX):
-                is_known = file in files or folded(file) in self.manifest.written
-                if is_known and file not in kept and (self.path / file).exists():
-                    was_cut = "cut" in old.recipe and "cut" not in entry.recipe
-                    if not self.manifest.is_ours(file) or (
-                        was_cut and file in old.files and not _is_of_solve(file)
-                    ):
-                        remarks.append(f"moved {file} to {self._set_aside(file)}")
-                    else:
-                        self._discard(file)
-                        remarks += [f"removed the outdated {file}"] * (
-                            file not in files
-                        )
+            possible = (entry.name + suffix for suffix in KIND_OF_SUFFIX)
+            outdated = [
+                file
+                for file in possible
+                if file in files
+                or (folded(file) in self.manifest.written and file not in kept)
+            ]
+            cut = old.files if "cut" in old.recipe and "cut" not in entry.recipe else ()
+            remarks = list(self._clear(outdated, files, cut))
             # In this order, a crash leaves files missing, and none unaccounted for.
             self.manifest.add(replace(entry, files=records | kept))
             for file in files:
@@ -177,7 +172,7 @@ class OutputFolder:
         """Whether a name is vacant, or was this image's before its file was moved."""
         return holder is None or (
             (holder.stamp, holder.part) == (entry.stamp, entry.part)
-            and not (self.path / str(holder.source)).exists()
+            and not any((self.path / source).exists() for source in holder.sources)
         )
 
     def _still_true(
@@ -193,15 +188,21 @@ class OutputFolder:
             and _same(old, new, apart_from=_CUTTING if _is_of_solve(file) else ())
         }
 
-    def _discard(self, file: str) -> None:
-        """Move a file, or a Zarr store, to the drafts, with which it is deleted."""
-        move_into_place(self.path / file, self.drafts / f".old-{file}")
-
-    def _set_aside(self, file: str) -> Path:
-        (self.path / REPLACED).mkdir(exist_ok=True)
-        place = _unused(self.path / REPLACED / file)
-        move_into_place(self.path / file, place)
-        return place
+    def _clear(
+        self, files: Sequence[str], renewed: Collection[str], cut: Collection[str]
+    ) -> Iterator[str]:
+        """Remove files, but set aside those that were edited, or `cut` to taste."""
+        for file in files:
+            if not (path := self.path / file).exists():
+                continue
+            if self.manifest.is_ours(file) and (file not in cut or _is_of_solve(file)):
+                move_into_place(path, self.drafts / f".old-{file}")
+                if file not in renewed:
+                    yield f"removed the outdated {file}"
+            else:
+                (self.path / REPLACED).mkdir(exist_ok=True)
+                move_into_place(path, place := _unused(self.path / REPLACED / file))
+                yield f"moved {file} to {place}"
 
 
 def solving_part(recipe: Mapping[str, object]) -> dict[str, object]:

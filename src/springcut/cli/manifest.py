@@ -59,6 +59,11 @@ class Entry:
     summary: list[dict[str, Any]] = field(default_factory=list)
 
     @property
+    def sources(self) -> list[str]:
+        """The one file, or those that were stacked."""
+        return [self.source] if isinstance(self.source, str) else self.source
+
+    @property
     def image(self) -> str:
         """A key that is equal for the results of the same image."""
         return json.dumps([self.source, self.part], sort_keys=True)

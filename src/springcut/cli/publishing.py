@@ -34,8 +34,8 @@ def publish(
         remarks += folder.publish(entry, outcome.files)
         runner.closing_remarks += [remark.advice for remark in outcome.remarks]
         line = f"{key}: {counted(entry.regions, entry.recipe.get('objects', 'region'))}"
-        if entry.classes:
-            line += f" in {counted(len(entry.classes), 'class', 'classes')}"
+        if n_present := sum(area > 0 for _, area in entry.classes):
+            line += f" in {counted(n_present, 'class', 'classes')}"
         line += f" -> {folder.path / outcome.files[0]}"
         if len(outcome.files) > 1:
             line += f" and {len(outcome.files) - 1} more"

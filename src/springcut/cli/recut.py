@@ -61,8 +61,9 @@ class Recut:
         if file.name not in origin.files or not beside.is_ours(file.name):
             origin = Entry(source=file.name, stamp=stamp(file))
 
-        sources = [origin.source] if isinstance(origin.source, str) else origin.source
-        sources = sorted(folder.manifest.relative(beside.folder / s) for s in sources)
+        sources = sorted(
+            folder.manifest.relative(beside.folder / s) for s in origin.sources
+        )
         recipe = recipe_of(self.settings) | solving_part(origin.recipe)
         recipe["cut"] = stamp(file, self.image)
         return replace(
