@@ -50,7 +50,8 @@ def _write_pages(path: Path, output: Output) -> None:
         byteorder="<",
         # ImageJ reads no BigTIFF, and labels shrink at least fourfold.
         bigtiff=n_bytes > (2**31 if output.band_names else 2**34),
-        compression="zlib",
+        # Floats hardly shrink, and ImageJ drops the labels of compressed pages.
+        compression=None if output.band_names else "zlib",
         maxworkers=thread_count(),
         metadata=None,
         **options,
