@@ -87,9 +87,13 @@ def test_the_flag_makes_a_volume_of_what_does_not_say(stack, given):
         PIL.Image.fromarray(plane).save(f"slices/z{number}.png")
     np.save("slices.npy", stack)
     assert "folder" in run("segment slices/z6.png slices/z7.png -o out --volume", 1)
-    run(f"segment {given} -o out --volume --segments 3")
+    command = f"segment {given} -o slices/out --volume --segments 3 --skip-finished"
+    run(command)
+    assert "Skipping 1" in run(command)
     expected = springcut.segment(stack, spacing=(1, 1, 1), n_segments=3)
-    np.testing.assert_array_equal(tifffile.imread("out/slices.labels.tif"), expected)
+    np.testing.assert_array_equal(
+        tifffile.imread("slices/out/slices.labels.tif"), expected
+    )
 
 
 @pytest.mark.parametrize("tiled", ["", "--tiled"])

@@ -141,11 +141,11 @@ class Batch:
         """Return the words that make this image's hierarchy again, or cut it."""
         item = job.item
         reading = item.words()
-        if "hierarchy" in job.kinds and not self.inputs.stack:
+        if "hierarchy" in job.kinds and len(item.files) == 1:
             tree = self.output / (name + SUFFIXES["hierarchy"][0])
             words = ["cut", tree, "--image", item.path, *reading]
         else:
-            others = as_words({"stack": self.inputs.stack, "mask": item.mask})
+            others = as_words({"stack": len(item.files) > 1, "mask": item.mask})
             words = ["segment", *item.files, *self.settings.words(), *reading, *others]
         return tuple(map(str, ["springcut", *words, "-o", next_door(self.output)]))
 

@@ -7,8 +7,7 @@ from itertools import takewhile
 from os.path import realpath
 from pathlib import Path
 
-from springcut.cli.manifest import MANIFEST_NAME
-from springcut.cli.names import counted, folded, is_result, some_of
+from springcut.cli.names import MANIFEST_NAME, counted, folded, is_result, some_of
 from springcut.io.formats import is_sidecar, looks_like_image
 from springcut.io.paths import is_zarr
 from springcut.io.vectors import is_vector

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import prod
 from os.path import commonprefix
@@ -123,15 +124,23 @@ class Inputs:
             groups[None if file in named else file.parent].append(file)
         sources: list[Source] = []
         for folder, group in groups.items():
-            if self.stack:
-                sources.append(tuple(sorted(group, key=natural) if folder else group))
-            elif len(group) == 1 or _n_planes(group[0]) > 1:
+            if len(group) == 1 or not (self.stack or _are_slices(group)):
                 sources += group
+            elif self.stack:
+                sources.append(tuple(sorted(group, key=natural) if folder else group))
             elif folder:
                 sources.append(folder)
             else:
                 raise ValueError("--volume takes the folder of slices, not each slice")
         return sources
+
+
+def _are_slices(files: Sequence[Path]) -> bool:
+    """Whether the first file that can be read is a single plane."""
+    for file in files:
+        with suppress(ValueError, OSError):
+            return _n_planes(file) == 1
+    return False
 
 
 def _n_planes(path: Path) -> int:

@@ -9,10 +9,10 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from springcut.cli.names import folded
+from springcut.cli.inputs import Search, is_folder
+from springcut.cli.names import MANIFEST_NAME, folded, is_result
 from springcut.io.formats import side_files
 
-MANIFEST_NAME = "springcut.jsonl"
 TABLES = ""  # The name of the entry for the tables of the whole folder.
 _FORMAT = 2
 _FRACTIONS_HEADER_1 = b"image,class,area_px,area_fraction,class_set\r\n"
@@ -163,8 +163,13 @@ def stamp(*paths: Path | None) -> Stamp:
 
 def input_stamp(*paths: Path | None) -> Stamp:
     """Return the stamp of inputs, with the files beside them that are read too."""
-    files = [path for path in paths if path and path.is_file()]
-    return stamp(*paths, *(side for file in files for side in side_files(file)))
+    files = []
+    for path in filter(None, paths):
+        if is_folder(path):  # Of slices, which may have their results among them.
+            files += [file for file in Search().under(path) if not is_result(file)]
+        else:
+            files += [path, *side_files(path)]
+    return stamp(*files)
 
 
 def record(path: Path) -> list[Any]:

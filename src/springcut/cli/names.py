@@ -20,6 +20,7 @@ SUFFIXES = {
 }
 KIND_OF_SUFFIX = {each: kind for kind, some in SUFFIXES.items() for each in some}
 CLASS_KINDS = {"probabilities", "uncertainty"}
+MANIFEST_NAME = "springcut.jsonl"
 HISTOGRAM = "size-histogram"
 
 

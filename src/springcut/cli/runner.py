@@ -90,12 +90,14 @@ class Runner:
     @contextmanager
     def stages(self, title: str) -> Iterator[Callable[[str, int, int], None]]:
         """Yield a function that shows the progress through one large image."""
-        line = self.bar.add_task(title, total=None)
+        line, told = self.bar.add_task(title, total=None), set()
 
         def show(stage: str, done: int, total: int) -> None:
             if done == 0:
                 self.bar.reset(line, description=f"  {stage}")
-                if self.bar.disable:  # A log has no bar, and this may take hours.
+                # A log has no bar, and this may take hours.
+                if self.bar.disable and stage not in told:
+                    told.add(stage)
                     self.say(f"{title}: {stage.lower()}...")
             self.bar.update(line, completed=done, total=total)
 
