@@ -3,9 +3,9 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 
 import numpy as np
-import PIL.Image
 import pytest
 from click.testing import CliRunner
 
@@ -109,22 +109,30 @@ def enter(page, field, value):
     page.press(field, "Enter")
 
 
-@pytest.mark.parametrize("min_size", [1, 150])
-def test_each_command_and_level_gives_what_is_shown(visit, scene, tmp_path, min_size):
+@pytest.mark.parametrize(
+    ("min_size", "particles"), [(1, False), (150, False), (150, True)]
+)
+def test_each_command_and_level_gives_what_is_shown(
+    visit, scene, tmp_path, min_size, particles
+):
     tree, image = scene
+    if particles:  # Some are lone and small, and join the ground.
+        tree = replace(
+            tree, merges=tree.merges[:-8], levels=tree.levels[:-8], has_ground=True
+        )
     stored, output = tmp_path / "my a.hierarchy.npz", tmp_path / "cut"
     springcut.write_hierarchy(stored, tree)
     command = ["springcut", "cut", str(stored), "-o", str(output)]
 
     stops = visit(tree, image, min_size=min_size, command=command).evaluate(EVERY_STOP)
 
-    assert stops[0][0] == 1
+    assert stops[0][0] == tree.cut(level=1, min_size=min_size).max()
     assert stops[-1][0] == tree.cut(level=0, min_size=min_size).max()
     assert sum(bool(level) for _, _, level, _ in stops) > len(stops) / 2
     for count, words, level, shown in stops:
         result = CliRunner().invoke(main, shlex.split(words)[1:])
         assert result.exit_code == 0, result.output
-        labels = np.array(PIL.Image.open(next(output.glob("*.labels.png"))))
+        labels = springcut.io.read_labels(next(output.glob("*.labels.*")))
         assert (labels.max(), labels.ravel().tolist()) == (count, shown)
         if level:
             by_level = tree.cut(level=float(level.split()[1]), min_size=min_size)

@@ -75,7 +75,7 @@ function figuresOf(label) {
     ...(kind ? [["Class", name ? `${kind} (${name})` : String(kind)]] : []),
     ["Pixels", pixels],
     ...layer.areas.map(([unit, column]) => ["Area", sum(column), unit + "²"]),
-    ["Share", 100 * sum(layer.shares), "%"],
+    ["Of all regions", 100 * sum(layer.shares), "%"],
     ["Centre row", mean(layer.centres[0])],
     ["Centre column", mean(layer.centres[1])],
     ["Rows", span(0)],

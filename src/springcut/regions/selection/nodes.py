@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, sparse
 
-from springcut.core.arrays import Floats, Ints
+from springcut.core.arrays import Array, Floats, Ints
 from springcut.regions.graph import RegionGraph, sum_map
 from springcut.regions.hierarchy import Hierarchy
 from springcut.regions.labels import linked_groups
@@ -88,7 +88,7 @@ class Nodes:
             np.interp(levels, [0, tree.default_level, 1], [0, 0.5, 1]),
         )
 
-    def log_width(self, pixels: Floats) -> Floats:
+    def log_width(self, pixels: Array) -> Floats:
         """Return the logarithm of the side of a square or cube of so many pixels."""
         return np.log(pixels * self.step.prod()) / len(self.step)
 
@@ -98,7 +98,7 @@ class Nodes:
             return np.ones(len(self.pixels))
         size = np.prod(box[1] - box[0])
         stride = int(np.ceil((size / _MOST_SAMPLES) ** (1 / box.shape[1])))
-        sample = self.labels[tuple(slice(*ends, stride) for ends in box.T)]
+        sample = self.labels[tuple(slice(a, b, stride) for a, b in box.T)]
         counts = np.bincount(sample.ravel(), minlength=len(self.pixels) + 1)[1:]
         shares = np.minimum(counts * size / sample.size / self.pixels, 1)
         within = (self.boxes[:, 0] >= box[0]) & (self.boxes[:, 1] <= box[1])
@@ -157,7 +157,7 @@ class Nodes:
 
 
 def _centres(labels: Ints, area: Floats) -> Floats:
-    axes = np.indices(labels.shape, np.float32, sparse=True)
+    axes: tuple[Floats, ...] = np.indices(labels.shape, np.float32, sparse=True)
     maps = (np.broadcast_to(axis, labels.shape) for axis in axes)
     return np.stack([sum_map(labels, each, len(area)) / area for each in maps], axis=1)
 

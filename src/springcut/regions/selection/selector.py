@@ -19,6 +19,7 @@ from springcut.regions.selection.prompt import Prompt, window_of
 # best from all leaves. A crowded image gets more, by the regions of its own cut.
 N_NODES, _NODES_A_REGION = 600, 4
 _ENOUGH_OF_A_REGION = 1 / 3  # What a disc covers of a 2:1 ellipse, less a margin.
+_STRAY = 0.05  # Of the largest piece. Most smaller ones are glints of like colour.
 _NOISE = 0.05  # Differences in a scene's values that a click does not mean.
 
 
@@ -78,6 +79,7 @@ class Selector:
                 chosen | (scores >= scores.max(where=boxed, initial=-np.inf))
             )
         if chosen.any():
+            chosen = _without_strays(nodes, chosen, prompt.inside)
             boxes = nodes.boxes[chosen]
             window = window_of(
                 boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0), prompt.box
@@ -91,9 +93,9 @@ class Selector:
         boxed = groups[self.tree.leaves[window_of(*prompt.box)]]
         held = np.bincount(boxed.ravel(), minlength=self._count + 1) * 1.0
         fit = held**2 / np.bincount(groups, self._leaf_sizes).clip(1)
-        pixels = np.argwhere(boxed == fit[1:].argmax() + 1) if fit[1:].any() else []
-        if not len(pixels):
+        if not fit[1:].any():
             return prompt.inside
+        pixels = np.argwhere(boxed == fit[1:].argmax() + 1)
         central = pixels[np.square(pixels - pixels.mean(axis=0)).sum(axis=1).argmin()]
         click = central[None] + prompt.box[0]
         return click[~(click[:, None] == prompt.outside).all(axis=2).any(axis=1)]
@@ -166,6 +168,15 @@ class Selector:
         return np.asarray(
             sum(np.square((at - to) * step, dtype=np.float32) for at, to, step in axes)
         )
+
+
+def _without_strays(nodes: Nodes, chosen: Bools, clicks: Ints) -> Bools:
+    """Drop the small separate pieces of a selection, unless they hold a click."""
+    piece = linked_groups(len(chosen), nodes.pairs[chosen[nodes.pairs].all(axis=1)])
+    sizes = np.bincount(piece, nodes.pixels * chosen)
+    stays = sizes >= _STRAY * sizes.max()
+    stays[piece[nodes.labels[tuple(clicks.T)] - 1]] = True
+    return chosen & stays[piece]
 
 
 def _like(values: Floats, region: Bools, ball: Bools, click: tuple[int, ...]) -> Bools:
