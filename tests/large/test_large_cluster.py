@@ -78,7 +78,7 @@ def test_a_killed_worker_changes_nothing(cluster, image):
         victim = min(client.run(os.getpid).values())
 
         def kill_midway(stage, done, total):
-            if stage == "Finding small regions" and done == total // 3:
+            if stage == "Finding superpixels" and done == total // 3:
                 os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))
                 killed.append(victim)
 
