@@ -134,8 +134,8 @@ class IntensityRange:
                 low, high, pixels = map(self.tone.apply, (low, high, pixels))
             gain = _STEPS / np.where(high > low, high - low, 1)
             # Whole rows of constants let NumPy's inner loop run along the row.
-            low, gain = (np.tile(part, (pixels.shape[-2], 1)) for part in (low, gain))
-            steps = (pixels - low) * gain
+            row = pixels.shape[-2], 1
+            steps = (pixels - np.tile(low, row)) * np.tile(gain, row)
             steps += _ROUNDING
             np.floor(steps.clip(0, _STEPS, out=steps), out=steps)
             return np.divide(steps, _STEPS, out=steps)

@@ -196,7 +196,8 @@ def adopt_across(pairs: Ints, length: Array, stray: Bools) -> Ints:
 def _taps(positions: Sequence[Floats], lengths: Shape) -> _Taps:
     """Return the taps along one axis, or along two with the planes' lines in a row."""
     count = _TAPS // len(lengths)
-    places, weights = np.zeros((1, 1), np.int32), np.ones((1, 1))
+    places: Array = np.zeros((1, 1), np.int32)
+    weights: Array = np.ones((1, 1))
     for along, length in zip(positions, lengths, strict=True):
         taps = np.floor(along)[:, None] + np.arange(count) - (count // 2 - 1)
         near = np.exp(-0.5 * ((taps - along[:, None]) / _SPREAD) ** 2)
