@@ -13,7 +13,6 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import skimage
@@ -21,10 +20,11 @@ import tifffile
 
 import springcut
 from springcut import large
-from springcut.methods import Auto, auto
+from springcut.learned.tiles import TILE_SIZE
+from springcut.methods import Auto
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from large_images import covering, fields, materials, seam_ratio
+from large_images import covering, fields, seam_ratio
 
 TILE = 512
 
@@ -77,39 +77,23 @@ def photographs():
     return np.vstack(rows)[:2048, :2048]
 
 
-def compare(name, image, detail, tile_size=TILE):
-    method = Auto(detail=detail)
-    with patch.object(auto, "_MOST_AT_ONCE", np.inf):  # Or it would use tiles too.
-        tree = springcut.region_hierarchy(image, method=method)
+def compare(name, image, tile_size=TILE_SIZE):
+    method = Auto(detail=1)
+    whole = large.analyse(image, method=method, tile_size=4096).segment().read()
     analysis = large.analyse(image, method=method, tile_size=tile_size)
-    grid = analysis.leaves.grid
-    for cut in ({}, {"level": 0.2}, {"level": 0}):
-        tiled, whole = analysis.segment(**cut).read(), tree.cut(**cut)
-        ours, usual = (seam_ratio(x, grid.rows, grid.cols) for x in (tiled, whole))
-        # Tiles or none, enlarged borders favour the edges of working pixels.
-        alike = seam_ratio(tiled, grid.rows, grid.cols, detail)
-        print(
-            f"{name}, detail {detail}, {cut or 'default cut'}: "
-            f"{len(grid.windows)} tiles, {tiled.max()} and {whole.max()} regions, "
-            f"covering {covering(tiled, whole):.3f}, borders on seams {ours:.2f}× "
-            f"(on the same lines of the whole {usual:.2f}×; "
-            f"against working pixels' edges {alike:.2f}×)"
-        )
+    tiled, grid = analysis.segment().read(), analysis.regions.found.leaves.grid
+    ours, usual = (seam_ratio(x, *grid.edges) for x in (tiled, whole))
+    print(
+        f"{name}: {len(grid.windows)} tiles, {tiled.max()} and {whole.max()} regions, "
+        f"covering {covering(tiled, whole):.3f}, borders on seams {ours:.2f}× "
+        f"(on the same lines of one tile {usual:.2f}×)"
+    )
 
 
 def check_seams():
     # A few seams cross few borders. Small tiles give enough to judge their density.
-    compare("small fields", fields((2048, 2048), 67).compute(), 1, tile_size=128)
-    compare("fields", fields((2048, 2048), 149).compute(), 1)
-    compare("photographs", photographs(), 1)
-    compare("fields", fields((5000, 5000), 300).compute(), 4)
-    for number, texture in enumerate(materials()[:3]):
-        labels = large.analyse(
-            np.tile(texture, (3, 3, 1)), method=Auto(detail=1)
-        ).segment()
-        print(
-            f"texture {number}, {len(labels.chunks)} tiles: {labels.highest} region(s)"
-        )
+    compare("small fields", fields((2048, 2048), 67).compute(), tile_size=256)
+    compare("photographs", photographs())
 
 
 def main():

@@ -21,8 +21,9 @@ import PIL.Image
 import tifffile
 
 import springcut
-from springcut.cli.names import SUFFIXES
+from springcut.cli.names import CLASS_KINDS, SUFFIXES
 from springcut.cli.saving import Result
+from springcut.cli.settings import Settings
 from springcut.core.resampling import resample
 from springcut.methods import METHODS
 
@@ -115,8 +116,12 @@ def calls(shape, folder):
     yield "`segment`", partial(springcut.segment, image, n_segments=4)
     yield "with `markers`", partial(springcut.segment, image, markers=strokes(shape))
     yield "with `n_classes`", partial(springcut.segment, image, n_classes=3)
+    train = partial(springcut.train_classes, [image], [strokes(shape)])
+    yield "`train_classes`", train
+    yield "with `classes`", partial(springcut.segment, image, classes=train())
+    yield "`superpixels`", partial(springcut.superpixels, image, size=250)
+    yield "`select`", partial(solved(shape).select, [np.floor_divide(shape, 2)])
     yield "`boundary_map`", partial(springcut.boundary_map, image)
-    yield "`region_hierarchy`", partial(springcut.region_hierarchy, image)
     tree = solved(shape).hierarchy
     yield "`cut`", partial(tree.cut, level=0.1, min_size=20)
     yield "`ucm`", tree.ucm
@@ -153,10 +158,12 @@ def outputs(shape, folder):
         labels=analysis.segment(level=0),
         hierarchy=analysis.hierarchy,
         metadata={},
+        settings=Settings(),
+        n_valid=analysis.image.valid.size,
         image=analysis.image,
         boundaries=analysis.boundaries,
     )
-    for kind in SUFFIXES:
+    for kind in (kind for kind in SUFFIXES if kind not in CLASS_KINDS):
         yield f"`--save {kind}`", partial(replace(result).save, [kind], folder, "saved")
 
 
@@ -167,6 +174,9 @@ def commands(shape, folder):
     tree = out / "a.hierarchy.npz"
     yield "`segment`", partial(run, "segment", image, "-o", out)
     yield "`--save all`", partial(run, "segment", image, "-o", out, "--save", "all")
+    for words in ("--method", "particles"), ("--classes", 3):
+        named = f"`{words[0]} {words[1]}`"
+        yield named, partial(run, "segment", image, "-o", folder / "other", *words)
     yield "`cut`", partial(run, "cut", tree, "-o", folder / "cut", "--level", 0.3)
     yield "`evaluate`, labels", partial(run, "evaluate", out / "a.labels.png", truth)
     yield "`evaluate`, hierarchy", partial(run, "evaluate", tree, truth)
