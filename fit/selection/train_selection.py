@@ -1,6 +1,6 @@
 """Train the selection network on photographed and generated objects.
 
-Needs the `fit` extra, and about seven minutes of one core. Run it again whenever the
+Needs the `fit` extra, and about five minutes of one core. Run it again whenever the
 default method's weights change.
 """
 
@@ -17,7 +17,7 @@ from springcut.regions.selection.network import MESSAGE_WIDTH, N_BLOCKS, WIDTH
 from springcut.regions.selection.nodes import N_OPERATORS
 
 SEED = 18
-N_STEPS, BATCH = 6000, 8
+N_STEPS, BATCH = 2500, 8
 N_GENERATED, GENERATED_SHARE = 160, 0.12
 N_USERS = 64  # Each is part of the way through selecting one object.
 PATIENCE = 0.75  # The probability that a user clicks again.
