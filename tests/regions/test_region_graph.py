@@ -6,8 +6,10 @@ import numpy as np
 import PIL.Image
 import pytest
 import skimage
+from scipy import ndimage
 
 from springcut.core.grid import Grid, whole
+from springcut.core.morphology import opened
 from springcut.core.resampling import resample
 from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.graph import RegionGraph
@@ -92,3 +94,9 @@ def test_chunked_labels_have_the_same_parts_and_areas(shape):
     np.testing.assert_array_equal(parts.read(), connected_regions(labels))
     np.testing.assert_array_equal(source[parts.read()], labels)
     np.testing.assert_array_equal(chunked.areas(), np.bincount(labels.ravel()))
+
+
+@every_shape
+def test_opening_matches_scipy(shape):
+    values = np.random.default_rng(0).random(shape)
+    np.testing.assert_array_equal(opened(values, 2, 2), ndimage.grey_opening(values, 5))

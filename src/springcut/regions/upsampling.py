@@ -10,6 +10,7 @@ from scipy import ndimage
 from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.core.grid import Shape
 from springcut.core.jit import kernel
+from springcut.core.morphology import opened
 from springcut.core.resampling import BOX, LINEAR, resample
 from springcut.core.threads import map_items
 from springcut.regions.labels import touching_pairs
@@ -222,6 +223,5 @@ def _sharpness(small: Floats, full: Floats, positions: Sequence[Floats]) -> Floa
     noise = np.einsum("...b->...", np.square(full - small) + 2 * np.square(rough))
     # An opening forgets edges, which are thin, and keeps texture, which is not.
     coarse = resample(noise, [-(-side // _NOISE_CELL) for side in noise.shape], BOX)
-    coarse = ndimage.maximum_filter(ndimage.minimum_filter(coarse, 3), 5)
-    noise = resample(coarse, noise.shape, LINEAR)
+    noise = resample(opened(coarse, 1, 2), noise.shape, LINEAR)
     return 1 / (_CLEAN_TOLERANCE + _NOISE_TOLERANCE * noise)
