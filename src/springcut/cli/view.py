@@ -22,5 +22,6 @@ def view(paths: tuple[Path, ...], **given: Any) -> None:
     from springcut.cli import settings
     from springcut.napari import view as open_window
 
+    settings.configured_method(given["method"], ())  # Refuse it before a window opens.
     reading = settings.given(options.take_reading(given))
     open_window(paths, **given, **reading)
