@@ -61,8 +61,8 @@ def users_folder(tmp_path, monkeypatch, session):
     photo, labels = session["image"].pixels, session["labels"].astype(np.uint8)
     pictures = {
         "photo.jpg": photo,
-        "micrographs/brick.png": samples.brick()[:90, :120],
-        "micrographs/gravel.png": samples.gravel()[:90, :120],
+        "micrographs/a.png": samples.coins()[:90, :120],
+        "micrographs/b.png": samples.coins()[90:180, :120],
         "strokes.png": labels * (np.indices(labels.shape)[0] == 50),
         "field.png": labels > 1,
         "land.tif": labels > 1,
