@@ -19,7 +19,7 @@ from springcut.learned.convolution import Layer
 from springcut.methods import Points
 from springcut.spectral.blocks import empty_block
 from springcut.spectral.level import make_level, residual
-from springcut.spectral.weights import read_weights
+from springcut.spectral.weights import read_weights, row_sums
 
 
 def seconds(work):
@@ -38,7 +38,8 @@ def limits():
 
 
 def block_product(width=24):
-    rows, degree = read_weights(springcut.pixel_graph(skimage.data.rocket()), False)
+    rows = read_weights(springcut.pixel_graph(skimage.data.rocket()), False)
+    degree = row_sums(rows)
     level = make_level(rows, 1 / degree, degree, np.dtype(np.float32))
     block, out = (empty_block(level.size, width, level.dtype) for _ in range(2))
     block[:] = np.random.default_rng(0).random(block.shape)

@@ -4,8 +4,9 @@ from scipy import sparse
 from texture_mosaics import accuracy
 
 from springcut import cuts, normal_modes
-from springcut.cuts.ncut import bisection_costs
+from springcut.cuts.ncut import best_threshold
 from springcut.spectral import Modes
+from springcut.spectral.weights import read_weights
 
 TRUTH = np.repeat([1, 2, 3, 4], [9, 14, 20, 6])
 
@@ -24,7 +25,10 @@ def test_ncut_is_the_papers_ratio_and_the_reports_quotient():
     ratio = cut / degree[side].sum() + cut / degree[~side].sum()
     y = np.where(side, 1, -degree[side].sum() / degree[~side].sum())
     quotient = y @ (np.diag(degree) - dense) @ y / (y @ (degree * y))
-    found = [cuts.ncut_cost(weights, side), bisection_costs(weights, side[:, None])[0]]
+    rows, values = read_weights(weights, check=True), np.array([0.5, 2.5, 4.5])
+    cost, above = best_threshold(rows, degree, 1.0 * TRUTH, values)
+    np.testing.assert_array_equal(above, ~side)
+    found = [cuts.ncut_cost(weights, side), cost]
     np.testing.assert_allclose([*found, quotient], ratio)
 
 

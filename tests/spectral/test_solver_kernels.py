@@ -11,13 +11,14 @@ from springcut.spectral.blocks import apply, column_dots, inner_products, recomb
 from springcut.spectral.coarsening import coarsen
 from springcut.spectral.level import make_level, residual, sweep
 from springcut.spectral.ordering import breadth_first
-from springcut.spectral.weights import read_weights
+from springcut.spectral.weights import read_weights, row_sums
 
 WIDTH = 48
 
 
 def level_of(graph):
-    rows, degree = read_weights(graph, check=True)
+    rows = read_weights(graph, check=True)
+    degree = row_sums(rows)
     return make_level(rows, 1 / degree, degree, np.dtype(np.float64))
 
 
@@ -71,7 +72,7 @@ def test_long_rows_are_summed_in_tiles_and_swept_by_jacobi():
 
 def test_breadth_first_order_renumbers_and_splits(graph):
     side = np.random.default_rng(0).random(graph.shape[0]) < 0.15
-    rows, order, bounds = breadth_first(read_weights(graph, check=False)[0], side)
+    rows, order, bounds = breadth_first(read_weights(graph, check=False), side)
     kept = (graph.toarray() * (side[:, None] == side))[order][:, order]
     assert_allclose(rows.to_square(), kept)
     component = connected_components(kept > 0)[1]
@@ -100,7 +101,7 @@ def test_coarsening_does_not_fill_an_expander_in():
 
 def test_apply(graph, blocks):
     block, out, _ = blocks
-    rows, _ = read_weights(graph, check=False)
+    rows = read_weights(graph, check=False)
     apply(rows, block, out)
     apply(rows, block, out, add=True)
     assert_allclose(out, 2 * graph @ block, atol=1e-12)

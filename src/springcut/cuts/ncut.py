@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from springcut.core.arrays import Bools, Floats, Ints
+from springcut.core.jit import kernel
+from springcut.spectral.rows import Rows
 
 
 def ncut_cost(weights: Any, labels: Ints) -> float:
@@ -26,11 +28,31 @@ def ncut_cost(weights: Any, labels: Ints) -> float:
     return float(np.sum(cut[association > 0] / association[association > 0]))
 
 
-def bisection_costs(weights: sparse.csr_array, sides: Bools) -> Floats:
-    """Return the NCut of each column of (N, T) `sides`; infinite if a side is empty."""
-    inside, outside = sides.astype(np.float64), (~sides).astype(np.float64)
-    cut = np.einsum("nt,nt->t", weights @ inside, outside)
-    degree = weights @ np.ones(len(sides))
-    one, other = (np.einsum("n,nt->t", degree, side) for side in (inside, outside))
+@kernel
+def _add_by_bin(rows: Rows, degree: Floats, bins: Ints, sums: Floats) -> None:
+    """Sum each bin's edges to higher bins less those to lower, and its degrees."""
+    for i in range(bins.size):
+        own, total = bins[i], 0.0
+        for edge in range(rows.indptr[i], rows.indptr[i + 1]):
+            other = bins[rows.indices[edge]]
+            total += rows.data[edge] * ((other > own) - (other < own))
+        sums[0, own] += total
+        sums[1, own] += degree[i]
+
+
+def best_threshold(
+    rows: Rows, degree: Floats, vector: Floats, values: Floats
+) -> tuple[float, Bools]:
+    """Return the least NCut over ascending thresholds, and the nodes above that one.
+
+    The cost is infinite if each threshold leaves one side empty.
+    """
+    bins, sums = values.searchsorted(vector), np.zeros((2, values.size + 1))
+    _add_by_bin(rows, degree, bins, sums)
+    # Summed from the lighter side, a cut is not lost in the heavier's rounding.
+    below, above = sums.cumsum(axis=1)[:, :-1], sums[:, ::-1].cumsum(axis=1)[:, -2::-1]
+    cut = np.where(below[1] < above[1], below[0], -above[0])
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where((one > 0) & (other > 0), cut / one + cut / other, np.inf)
+        costs = np.fmin(cut / below[1] + cut / above[1], np.inf)
+    best = costs.argmin()
+    return costs[best], bins > best

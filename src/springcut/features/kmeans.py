@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.threads import map_blocks, serial_blas
+from springcut.regions.graph import sum_by_group
 
 # Lloyd's iteration has a long tail in which few samples move. It stops after so many
 # rounds, or when one lowers the error by less than this share.
 _MAX_ROUNDS, _CONVERGED = 30, 2e-3
 _SEED_TRIALS = 4  # scikit-learn's 2 + ln K, for the usual K.
+_ROUNDING = 1e-5  # Of a squared length, in a float32 sum of up to hundreds of terms.
 _BLOCK = 8192
 
 
@@ -99,33 +100,42 @@ def _seeds(
     samples: Floats, shares: Floats, n_clusters: int, rng: np.random.Generator
 ) -> Floats:
     """Draw each seed far from the others, keeping the best of a few draws."""
-    lengths = _squared_lengths(samples)
-    seeds = [samples[rng.choice(len(samples), p=shares)]]
-    gaps = _squared_lengths(samples - seeds[0])
-    while len(seeds) < n_clusters and gaps.any():
-        odds = shares * gaps
-        drawn = rng.choice(len(samples), _SEED_TRIALS, p=odds / odds.sum())
-        trials = lengths[drawn, None] + lengths - 2 * samples[drawn] @ samples.T
-        seeds.append(samples[drawn[(np.minimum(trials, gaps) @ shares).argmin()]])
-        gaps = np.minimum(gaps, _squared_lengths(samples - seeds[-1]))
-    return np.array(seeds)
+    lengths, columns = _squared_lengths(samples), np.ascontiguousarray(samples.T)
+    # A shorter distance than this is found again by subtracting, so that 0 is exact.
+    rounding = np.float32(_ROUNDING) * lengths
+    seeds: list[int] = []
+    gaps, odds = np.full_like(lengths, np.inf), shares.cumsum()
+    while len(seeds) < n_clusters and odds[-1] > 0:
+        draws = rng.random(_SEED_TRIALS if seeds else 1) * odds[-1]
+        drawn = odds.searchsorted(draws, "right")
+        trials = -2 * samples[drawn] @ columns + lengths + lengths[drawn, None]
+        trials = np.minimum(trials, gaps)
+        best = (trials @ shares).argmin()
+        seeds.append(drawn[best])
+        close = np.flatnonzero(trials[best] <= rounding)
+        exact = _squared_lengths(samples[close] - samples[seeds[-1]])
+        trials[best, close] = np.minimum(exact, gaps[close])
+        gaps = trials[best]
+        odds = (shares * gaps).cumsum()
+    return samples[seeds]
 
 
 def _lloyd(samples: Floats, shares: Floats, centres: Floats) -> Clusters:
     """Alternate between assigning samples and averaging them."""
-    error = np.inf
-    columns = np.arange(len(samples) + 1)
+    weighted, error = samples * shares[:, None].astype(np.float32), np.inf
+    variance = float(_squared_lengths(samples) @ shares)
     for _ in range(_MAX_ROUNDS):
-        labels = nearest_centres(samples, centres)
-        gaps = _squared_lengths(samples - centres[labels])
-        _refill_empty(labels, gaps, len(centres))
-        parts = (shares / np.bincount(labels, shares)[labels]).astype(np.float32)
-        centres = sparse.csc_array((parts, labels, columns)) @ samples
-        previous, error = error, float(gaps @ shares)
-        if error >= previous * (1 - _CONVERGED):
+        labels = (samples @ centres.T - _squared_lengths(centres) / 2).argmax(axis=1)
+        if not np.bincount(labels, minlength=len(centres)).all():
+            gaps = _squared_lengths(samples - centres[labels])
+            _refill_empty(labels, gaps, len(centres))
+        totals = np.bincount(labels, shares).astype(np.float32)
+        centres = sum_by_group(weighted, labels, len(centres)) / totals[:, None]
+        previous, error = error, variance - float(_squared_lengths(centres) @ totals)
+        if error >= previous - _CONVERGED * abs(error):
             break
     error = float(_squared_lengths(samples - centres[labels]) @ shares)
-    return Clusters(centres, labels, error)
+    return Clusters(centres, labels.astype(np.int32), error)
 
 
 def _refill_empty(labels: Ints, gaps: Floats, n_clusters: int) -> None:

@@ -8,7 +8,7 @@ from springcut.core.arrays import Bools, Floats
 # An entry of a unit eigenvector below this is mostly rounding error.
 _NOISE = 1e-12
 # A node this much lighter than the heaviest would show that error.
-_LIGHT = 1e-12
+LIGHT = 1e-12
 _AVERAGING_STEPS = 8  # Each reaches one edge further into a group of light nodes.
 
 
@@ -42,7 +42,7 @@ def dense_modes(
         values, units = linalg.eigh(matrix, overlap, driver=_full_driver(overlap))
     values, units = np.maximum(values[:n_modes], 0), units[:, :n_modes]
     vectors = units / root
-    is_noise = (np.abs(units) < _NOISE) & (mass < _LIGHT * mass.max())[:, None]
+    is_noise = (np.abs(units) < _NOISE) & (mass < LIGHT * mass.max())[:, None]
     if is_noise.any():
         _follow_neighbours(vectors, is_noise, weights)
     vectors[:, : null.shape[1]] = null

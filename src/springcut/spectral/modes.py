@@ -16,7 +16,7 @@ from springcut.spectral.null_space import find_components, null_table
 from springcut.spectral.ordering import breadth_first, is_scattered
 from springcut.spectral.rows import Rows
 from springcut.spectral.subspace import ConvergenceError
-from springcut.spectral.weights import read_weights
+from springcut.spectral.weights import read_weights, row_sums
 
 _TIGHTEST = 1e-12  # A hundred times the finest difference that is told apart.
 # Up to this many nodes a direct solve is the faster.
@@ -87,8 +87,13 @@ def normal_modes(
         raise ValueError(f"n_modes must be an integer of at least 1, got {n_modes!r}")
     if not isinstance(tolerance, Real) or not _TIGHTEST <= tolerance < 1:
         raise ValueError(f"tolerance must be in [{_TIGHTEST}, 1), got {tolerance!r}")
-    rows, degree = read_weights(weights, check)
-    mass, n_modes = np.where(degree > 0, degree, 1.0), min(int(n_modes), degree.size)
+    rows = read_weights(weights, check)
+    return solve_modes(rows, row_sums(rows), int(n_modes), float(tolerance))
+
+
+def solve_modes(rows: Rows, degree: Floats, n_modes: int, tolerance: float) -> Modes:
+    """Do the work of `normal_modes`, for weights that have been read."""
+    mass, n_modes = np.where(degree > 0, degree, 1.0), min(n_modes, degree.size)
     lift = _LIFT if mass.min() < _SUBNORMAL else 1.0
     if lift > 1:
         rows, mass = rows._replace(data=rows.data * lift), mass * lift
@@ -96,9 +101,9 @@ def normal_modes(
         if mass.size <= max(_SMALL, coarsest_size(n_modes, rows.data.size)):
             modes = _solve_directly(rows, mass, n_modes)
         elif is_scattered(rows):
-            modes = _solve_in_order(rows, mass, n_modes, float(tolerance))
+            modes = _solve_in_order(rows, mass, n_modes, tolerance)
         else:
-            modes = _solve_by_levels(rows, mass, n_modes, float(tolerance))
+            modes = _solve_by_levels(rows, mass, n_modes, tolerance)
     _orient(modes.vectors, np.zeros(n_modes), lift**0.5)
     return modes
 

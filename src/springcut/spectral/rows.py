@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.threads import map_items
@@ -63,6 +64,11 @@ class Rows(NamedTuple):
         """Return the matrix without the room that a kernel left unused."""
         used = slice(self.indptr[-1])
         return Rows(self.indptr, self.indices[used], self.data[used])
+
+    def to_sparse(self) -> sparse.csr_array:
+        """Return a square matrix as SciPy's."""
+        parts = self.data, self.indices.view(np.int32), self.indptr.view(np.int32)
+        return sparse.csr_array(parts, (self.n_rows, self.n_rows))
 
     def to_square(self) -> Floats:
         """Return a square matrix as a float64 array."""

@@ -14,17 +14,27 @@ _ROUNDING = 1e-4
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-def read_weights(weights: Any, check: bool) -> tuple[Rows, Floats]:
-    """Return the matrix, sharing its memory where possible, and its row sums."""
+def read_weights(weights: Any, check: bool, *, directed: bool = False) -> Rows:
+    """Return the matrix, sharing its memory where possible.
+
+    If it may be `directed`, one that is not symmetric is added to its transpose.
+    """
     matrix = _as_csr(weights)
     rows = _as_rows(matrix)
-    if check and not _is_plainly_valid(rows):
-        rows = _as_rows(_repair_or_refuse(matrix))
+    if not check or _is_plainly_valid(rows):
+        return rows
+    if directed and rows.data.min() >= 0:
+        return _as_rows((matrix + matrix.T).tocsr())
+    return _as_rows(_repair_or_refuse(matrix))
+
+
+def row_sums(rows: Rows, *, loops: bool = True) -> Floats:
+    """Return each node's degree, with or without its self-loop."""
     degree = np.empty(rows.n_rows)
-    rows.map_spans(lambda *span: _sum_rows(rows, degree, *span))
+    rows.map_spans(lambda *span: _sum_rows(rows, loops, degree, *span))
     if not degree.max() < np.finfo(float).max / degree.size:
         raise ValueError("weights must be finite and have a finite sum")
-    return rows, degree
+    return degree
 
 
 def _as_csr(weights: Any) -> Any:
@@ -56,12 +66,12 @@ def _as_rows(matrix: Any) -> Rows:
 
 
 @kernel
-def _sum_rows(rows: Rows, sums: Floats, start: int, stop: int) -> None:
-    indptr, _, data = rows
+def _sum_rows(rows: Rows, loops: bool, sums: Floats, start: int, stop: int) -> None:
+    indptr, indices, data = rows
     for i in range(start, stop):
         total = 0.0
         for edge in range(indptr[i], indptr[i + 1]):
-            total += data[edge]
+            total += data[edge] if loops or indices[edge] != i else 0
         sums[i] = total
 
 
