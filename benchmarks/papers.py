@@ -22,6 +22,7 @@ from springcut.core.scene import as_scene
 from springcut.core.threads import serial_blas
 from springcut.cuts import recursive_cut
 from springcut.evaluate import read_bsds_truths
+from springcut.graph.stencil import affinity_matrix
 from springcut.methods import METHODS, Adaptive
 from springcut.methods.report import FLOOR
 
@@ -77,7 +78,9 @@ def recursion(options):
         method = METHODS[name]()
         solve = partial(springcut.segment, image, method=method)
         whole = min(timed(solve)[1] for _ in range(3))
-        weights = method.cues(as_scene(image)).links.summed(pixels).with_floor(FLOOR)
+        weights = affinity_matrix(
+            method.cues(as_scene(image)).links.summed(pixels), FLOOR
+        )
         least = method.min_area * pixels.size
         cut = partial(recursive_cut, weights, max_ncut=method.max_ncut, min_area=least)
         with serial_blas:

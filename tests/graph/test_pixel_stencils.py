@@ -3,6 +3,7 @@ import pytest
 
 import springcut
 from springcut import graph
+from springcut.graph.stencil import affinity_matrix
 from springcut.methods import Points
 from springcut.regions.labels import connected_regions
 
@@ -79,6 +80,13 @@ def test_completion_takes_the_maximum_along_each_ray(values, valid, symmetry, bo
     np.testing.assert_array_equal(found, both(expected, expected.T))
 
 
+def test_completion_is_the_same_in_every_block_of_rows():
+    values = np.tile(np.random.default_rng(0).random((10, 9)), (15, 1))
+    links = graph.feature_similarity(values, values >= 0, radius=6, scale=0.3)
+    found = graph.complete_areas(links, 5).weights
+    np.testing.assert_array_equal(found[10:130], found[20:140])
+
+
 def test_completion_bridges_the_gaps_between_stripes():
     image = np.tile(np.arange(40) % 8 < 4, (24, 1))
     bright, dark = 12 * 40 + 17, 12 * 40 + 21
@@ -92,12 +100,9 @@ def test_sums_over_labels_are_the_projected_matrix(values, valid):
     links = graph.feature_similarity(values, valid, radius=4)
     labels = np.random.default_rng(2).integers(1, 6, SHAPE) * valid
     members = labels.reshape(-1, 1) == np.arange(1, 6)
-    for found, pixels in zip(
-        links.summed(labels), (dense(links), linked(valid, 4) * 1.0), strict=True
-    ):
-        np.testing.assert_allclose(
-            found.toarray(), members.T @ pixels @ members, rtol=1e-5
-        )
+    pixels = dense(links) + 0.1 * linked(valid, 4)
+    found = affinity_matrix(links.summed(labels), floor=0.1).toarray()
+    np.testing.assert_allclose(found, members.T @ pixels @ members, rtol=1e-5)
 
 
 def test_an_absurd_graph_is_refused():

@@ -20,6 +20,19 @@ def test_merging_keeps_an_edge_and_forgives_shading():
     np.testing.assert_array_equal(tree.cut(), sides)
 
 
+def test_merging_always_removes_the_weakest_border():
+    """Starting afresh from any cut, the first merge is the one that comes next."""
+    image = np.random.default_rng(0).random(TILES.max() + 1)[TILES]
+    links = feature_similarity(image, TILES > 0, radius=1.2)
+    tree = merge_regions(TILES, links, image[..., None], threshold=0)
+    for count in range(2, TILES.max() + 1):
+        leaves = tree.cut(n_segments=count)
+        afresh = merge_regions(leaves, links, image[..., None], threshold=0)
+        np.testing.assert_array_equal(
+            afresh.cut(n_segments=count - 1), tree.cut(n_segments=count - 1)
+        )
+
+
 def test_given_regions_are_a_cut_of_the_tree():
     given = 1 + (COLS >= 40)
     tree = merged(1.0 * (ROWS >= 24), within=[given])

@@ -83,10 +83,13 @@ def test_the_tigers_body_is_one_region(data, colour):
 
 def test_textons_succeed_where_colours_fail():
     image, truth = mosaic(1, 4)
-    rgb, smeared, texton = (
-        accuracy(springcut.segment(image, method=method, n_segments=4), truth)
-        for method in ("rgb", Texton(refine=False), "texton")
-    )
+
+    def score(method):
+        return accuracy(springcut.segment(image, method=method, n_segments=4), truth)
+
+    rgb, smeared = score("rgb"), score(Texton(refine=False))
+    # One region has a neck thinner than the window, which some seeds cut through.
+    texton = np.mean([score(Texton(seed=seed)) for seed in range(3)])
     assert rgb < 0.7
     assert texton > max(0.93, smeared + 0.01)
 

@@ -29,15 +29,28 @@ def ncut_cost(weights: Any, labels: Ints) -> float:
 
 
 @kernel
-def _add_by_bin(rows: Rows, degree: Floats, bins: Ints, sums: Floats) -> None:
-    """Sum each bin's edges to higher bins less those to lower, and its degrees."""
+def _cheapest(
+    rows: Rows, degree: Floats, bins: Ints, sums: Floats
+) -> tuple[float, int]:
+    """Return the least NCut between the bins up to one and the rest, and that bin."""
     for i in range(bins.size):
-        own, total = bins[i], 0.0
+        own, rising = bins[i], 0.0
         for edge in range(rows.indptr[i], rows.indptr[i + 1]):
             other = bins[rows.indices[edge]]
-            total += rows.data[edge] * ((other > own) - (other < own))
-        sums[0, own] += total
-        sums[1, own] += degree[i]
+            rising += rows.data[edge] * ((other > own) - (other < own))
+        sums[own, 0] += rising
+        sums[own, 1] += degree[i]
+    for top in range(len(sums) - 2, -1, -1):
+        for k in range(2):
+            sums[top, 2 + k] = sums[top + 1, 2 + k] + sums[top + 1, k]
+    least, best, rising, below = np.inf, 0, 0.0, 0.0
+    for top in range(len(sums) - 1):
+        rising, below, above = rising + sums[top, 0], below + sums[top, 1], sums[top, 3]
+        # Summed from the lighter side, a cut is not lost in the heavier's rounding.
+        cut = rising if below < above else -sums[top, 2]
+        if min(below, above) > 0 and cut / below + cut / above < least:
+            least, best = cut / below + cut / above, top
+    return least, best
 
 
 def best_threshold(
@@ -47,12 +60,6 @@ def best_threshold(
 
     The cost is infinite if each threshold leaves one side empty.
     """
-    bins, sums = values.searchsorted(vector), np.zeros((2, values.size + 1))
-    _add_by_bin(rows, degree, bins, sums)
-    # Summed from the lighter side, a cut is not lost in the heavier's rounding.
-    below, above = sums.cumsum(axis=1)[:, :-1], sums[:, ::-1].cumsum(axis=1)[:, -2::-1]
-    cut = np.where(below[1] < above[1], below[0], -above[0])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        costs = np.fmin(cut / below[1] + cut / above[1], np.inf)
-    best = costs.argmin()
-    return costs[best], bins > best
+    bins = values.searchsorted(vector)
+    cost, best = _cheapest(rows, degree, bins, np.zeros((values.size + 1, 4)))
+    return cost, bins > best

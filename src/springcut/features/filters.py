@@ -1,5 +1,7 @@
 """The filter banks of point descriptors and of textons, and their responses."""
 
+from functools import cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -40,6 +42,11 @@ def texton_filters() -> Floats:
     24 Gabor wavelets (3 scales, 8 orientations), a Gaussian and a difference of
     Gaussians. All have unit L1 norm, and all but the Gaussian have zero mean.
     """
+    return _texton_bank().copy()
+
+
+@cache
+def _texton_bank() -> Floats:
     angles = np.radians(np.arange(0, 180, 30))
     bank = [_derivative(size, angle, 2) for size in (5, 7, 9) for angle in angles]
     bank += [_derivative(size, angle, 1) for size in (3, 5, 9) for angle in angles]

@@ -129,9 +129,10 @@ def _lloyd(samples: Floats, shares: Floats, centres: Floats) -> Clusters:
         if not np.bincount(labels, minlength=len(centres)).all():
             gaps = _squared_lengths(samples - centres[labels])
             _refill_empty(labels, gaps, len(centres))
-        totals = np.bincount(labels, shares).astype(np.float32)
-        centres = sum_by_group(weighted, labels, len(centres)) / totals[:, None]
-        previous, error = error, variance - float(_squared_lengths(centres) @ totals)
+        totals = np.bincount(labels, shares).astype(np.float32)[:, None]
+        sums = sum_by_group(weighted, labels, len(centres))
+        explained = float(np.vdot(centres, 2 * sums - centres * totals))
+        previous, error, centres = error, variance - explained, sums / totals
         if error >= previous - _CONVERGED * abs(error):
             break
     error = float(_squared_lengths(samples - centres[labels]) @ shares)

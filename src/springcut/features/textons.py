@@ -9,7 +9,9 @@ from springcut.features.filters import filter_responses, texton_filters
 from springcut.features.kmeans import Clusters, kmeans, nearest_centres
 from springcut.features.windows import window_mean
 
-_SAMPLE_PIXELS = 4096  # Over a hundred for each of 32 textons.
+# K-means sees one pixel in four, whose neighbours add little, within these bounds:
+# 32 to 128 for each of 32 textons.
+_SAMPLE_PIXELS = 1024, 4096
 _GAUSSIAN = 60  # Its place in the bank.
 _COUNTS = (1, 2, 4, 8, 16, 32)
 # The rest were chosen on BSDS500 train and on generated mosaics.
@@ -28,7 +30,8 @@ def texton_map(scene: Scene, n_textons: int | None = None, *, rng: int = 0) -> I
     would no longer be apart, or up to 32.
     """
     generator = np.random.default_rng(rng)
-    chosen = generator.permutation(np.flatnonzero(scene.valid))[:_SAMPLE_PIXELS]
+    chosen = generator.permutation(np.flatnonzero(scene.valid))
+    chosen = chosen[: np.clip(len(chosen) // 4, *_SAMPLE_PIXELS)]
     responses = filter_responses(grey(scene), texton_filters())
     responses = responses.reshape(scene.valid.size, -1)
     # Brightness would swamp the other responses: let it count as an average one.

@@ -1,7 +1,7 @@
 """Area completion: what lies between two similar points belongs with them."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,39 +12,72 @@ from springcut.graph.stencil import Stencil
 
 Symmetry = Literal["max", "min"]
 
-_BLOCK_ROWS = 4
+_BLOCK_ROWS = 64  # Each block reads again the rows that rays reach back over.
+
+
+class _Rays(NamedTuple):
+    """The steps that are short enough to take part, and those that follow each."""
+
+    steps: Ints
+    """Their places in the stencil."""
+    offsets: Ints
+    starts: Ints
+    beyond: Ints
+    """The ray of step k goes on through `beyond[starts[k] : starts[k + 1]]`."""
+
+
+@kernel
+def _raise_to(line: Floats, other: Floats, first: int) -> None:
+    for col in range(len(line)):
+        line[col] = max(line[col], other[np.uint64(first + col)])
 
 
 @kernel
 def _complete_rows(
     weights: Floats,
-    offsets: Ints,
-    raised: Ints,
-    starts: Ints,
-    beyond: Ints,
+    rays: _Rays,
     by_max: bool,
-    first: int,
+    recent: Floats,
+    lines: Floats,
     found: Floats,
+    start: int,
+    stop: int,
 ) -> None:
-    """Lift the links along the `raised` steps to the best on their rays, both ways.
+    """Lift each link to the best on its ray, from both ends, a row of pixels at a time.
 
-    The ray of step k goes on through the steps `beyond[starts[k] : starts[k + 1]]`.
+    `recent` holds the last rows' links with a margin of zeros, one line for each step.
+    In that order, a whole line takes each maximum at once.
     """
-    width = weights.shape[1]
-    for row in range(first, first + len(found)):
+    steps, offsets, starts, beyond = rays
+    width, depth = weights.shape[1], len(recent)
+    margin, backward = (recent.shape[2] - width) // 2, lines[-1]
+    for row in range(max(start - depth + 1, 0), stop):
+        here = recent[row % depth]
         for col in range(width):
-            for k in raised:
-                onward = backward = weights[row, col, k]
-                if onward > 0:
-                    for index in range(starts[k], starts[k + 1]):
-                        far = beyond[index]
-                        onward = max(onward, weights[row, col, far])
-                        r = row + offsets[k, 0] - offsets[far, 0]
-                        c = col + offsets[k, 1] - offsets[far, 1]
-                        if r >= 0 and 0 <= c < width:
-                            backward = max(backward, weights[r, c, far])
-                both = max(onward, backward) if by_max else min(onward, backward)
-                found[row - first, col, k] = both
+            for k in range(len(steps)):
+                here[k, np.uint64(margin + col)] = weights[row, col, steps[k]]
+        if row < start:
+            continue
+        for k in range(len(steps)):
+            onward = lines[k]
+            for col in range(width):
+                onward[col] = backward[col] = here[k, np.uint64(margin + col)]
+            for far in beyond[starts[k] : starts[k + 1]]:
+                _raise_to(onward, here[far], margin)
+                origin = row + offsets[k, 0] - offsets[far, 0]
+                if origin >= 0:
+                    first = margin + offsets[k, 1] - offsets[far, 1]
+                    _raise_to(backward, recent[origin % depth, far], first)
+            for col in range(width):
+                one, other = onward[col], backward[col]
+                both = max(one, other) if by_max else min(one, other)
+                is_linked = here[k, np.uint64(margin + col)] > 0
+                onward[col] = both if is_linked else np.float32(0)
+        for col in range(width):
+            for k in range(weights.shape[2]):
+                found[row, col, k] = weights[row, col, k]
+            for k in range(len(steps)):
+                found[row, col, steps[k]] = lines[k, col]
 
 
 def complete_areas(
@@ -58,24 +91,30 @@ def complete_areas(
     """
     if symmetry not in ("max", "min"):
         raise ValueError(f"symmetry must be 'max' or 'min', got {symmetry!r}")
-    offsets = stencil.offsets
-    index = {(row, col): k for k, (row, col) in enumerate(offsets.tolist())}
+    rays, (height, width, _) = (
+        _find_rays(stencil.offsets, length),
+        stencil.weights.shape,
+    )
+    tall, wide = np.abs(rays.offsets).max(axis=0, initial=0)
+    found, by_max = np.empty_like(stencil.weights), symmetry == "max"
+
+    def complete(*span: int) -> None:
+        recent = np.zeros((tall + 1, len(rays.steps), width + 2 * wide), np.float32)
+        lines = np.empty((len(rays.steps) + 1, width), np.float32)
+        _complete_rows(stencil.weights, rays, by_max, recent, lines, found, *span)
+
+    map_blocks(complete, height, _BLOCK_ROWS)
+    return replace(stencil, weights=found)
+
+
+def _find_rays(offsets: Ints, length: float) -> _Rays:
     length = min(length, 2 * np.abs(offsets).max(initial=0))  # No link is longer.
+    steps = np.flatnonzero(np.square(offsets).sum(axis=1) <= length**2)
+    index = {(row, col): k for k, (row, col) in enumerate(offsets[steps].tolist())}
     rays = [[index[s] for s in _ray(*step, length) if s in index] for step in index]
+    beyond = np.array([k for ray in rays for k in ray], np.uint32)
     starts = np.cumsum([0, *map(len, rays)])
-    raised = np.flatnonzero(np.diff(starts))
-    beyond = np.array([k for ray in rays for k in ray], np.int64)
-    weights, by_max = np.empty_like(stencil.weights), symmetry == "max"
-
-    def complete(start: int, stop: int) -> None:
-        found = weights[start:stop]
-        found[:] = stencil.weights[start:stop]
-        _complete_rows(
-            stencil.weights, offsets, raised, starts, beyond, by_max, start, found
-        )
-
-    map_blocks(complete, len(weights), _BLOCK_ROWS)
-    return replace(stencil, weights=weights)
+    return _Rays(steps.astype(np.uint32), offsets[steps], starts, beyond)
 
 
 def _ray(row: int, col: int, length: float) -> list[tuple[int, int]]:

@@ -1,8 +1,7 @@
 """A pixel graph stored by offset, and its forms as a sparse matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +9,7 @@ from scipy import sparse
 from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
 from springcut.core.threads import map_blocks
+from springcut.regions.graph import RegionGraph, sum_by_group
 
 MAX_LINKS = 120_000_000  # About 2 GB as a sparse matrix.
 _BLOCK_PIXELS = 4096
@@ -33,23 +33,18 @@ def disc_offsets(radius: float, shape: tuple[int, int]) -> Ints:
     return np.ascontiguousarray(np.argwhere(inside) - [0, wide], np.int64)
 
 
-class SummedGraph(NamedTuple):
-    """Symmetric sums of the links between regions; row i is label i + 1.
+def affinity_matrix(graph: RegionGraph, floor: float = 0) -> sparse.csr_array:
+    """Return the symmetric matrix of a graph from `Stencil.summed`.
 
-    The diagonal holds the links inside a region, so a cut between regions has the
-    very NCut that it has between their pixels. `capacity` is what `weights` would
-    be if all pixels looked the same.
+    The diagonal holds the links inside a region, so a cut between regions has the very
+    NCut that it has between their pixels. `floor` is added to each link's feature
+    similarity; without it, specks unlike all around them take the lowest modes.
     """
-
-    weights: sparse.csr_array
-    capacity: sparse.csr_array
-
-    def with_floor(self, floor: float) -> sparse.csr_array:
-        """Return the weights with `floor` added to each link's feature similarity.
-
-        Without it, specks that are unlike all around them take the lowest modes.
-        """
-        return self.weights + floor * self.capacity
+    across, inside = graph.borders["links"], graph.regions["links"]
+    weight, capacity = np.concatenate([across, inside, across], dtype=float).T
+    (lower, higher), own = graph.pairs.T, np.arange(len(inside), dtype=np.int32)
+    ends = np.concatenate([higher, own, lower]), np.concatenate([lower, own, higher])
+    return sparse.csr_array((weight + floor * capacity, ends), (len(own), len(own)))
 
 
 @kernel
@@ -164,8 +159,12 @@ class Stencil:
         map_blocks(fill, size, _BLOCK_PIXELS)
         return sparse.csr_array((values, ends, starts), shape=(size, size))
 
-    def summed(self, labels: Ints) -> SummedGraph:
-        """Sum the links over (H, W) labels from 1, which are 0 only where masked."""
+    def summed(self, labels: Ints) -> RegionGraph:
+        """Return the graph of (H, W) labels from 1, which are 0 only where masked.
+
+        Its feature "links" sums weight and capacity: across each border, and both ways
+        inside each region. Regions that are linked but apart have a border of length 0.
+        """
         if labels.shape != self.weights.shape[:2]:
             raise ValueError(
                 f"labels must have shape {self.weights.shape[:2]}, got {labels.shape}"
@@ -183,11 +182,15 @@ class Stencil:
 
         blocks = map_blocks(add, len(pixels), _BLOCK_PIXELS)
         ends, sums = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-        halves = (
-            sparse.csr_array((part, tuple(ends.T)), shape=(size, size))[1:, 1:]
-            for part in sums.T
-        )
-        return SummedGraph(*(half + half.T for half in halves))
+        graph, (one, other) = RegionGraph.of(labels), ends.T - 1
+        inside = sum_by_group(2 * sums, np.where(one == other, one, -1), size - 1)
+        return replace(
+            graph,
+            pairs=np.concatenate([graph.pairs, ends - 1]),
+            length=np.append(graph.length, np.zeros(len(ends))),
+            regions={"links": inside},
+            borders={"links": np.vstack([np.zeros((len(graph.pairs), 2)), sums])},
+        ).tidied()
 
     def _flat(self) -> tuple[Floats, Ints]:
         """Return the weights as (H·W, K), and the steps between flat indices."""

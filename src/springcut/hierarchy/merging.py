@@ -13,98 +13,118 @@ from collections.abc import Sequence
 import numpy as np
 
 from springcut.core.arrays import Floats, Ints
+from springcut.core.jit import kernel
 from springcut.graph.stencil import Stencil
-from springcut.regions.graph import gather_borders, sum_by_group
+from springcut.regions.graph import sum_map
 from springcut.regions.hierarchy import Hierarchy
-from springcut.regions.labels import touching_pairs
 
 # These were chosen on BSDS500 train and on generated mosaics. The drop is the logarithm
 # of the ratio between the affinities inside the two sides and those across.
 _BROKEN = 1e-4  # Affinities with this share of their usual value are as good as none.
 _LEAST_DROP = 0.03  # Affinities alone never prove that two sides are one.
 _TELLING_DROP = 20  # A drop this great would prove by itself that they are unlike.
-_MANY_BORDERS = 400  # A round considers the weakest half of more, or else an eighth.
 _INNER_LEVEL = 0.1  # Borders inside the given regions have levels up to this.
 _HALF_STRENGTH = 0.3  # The strength that lies halfway up the remaining levels.
-# Columns of the sums over links, and along borders.
-_WEIGHT, _CAPACITY, _LENGTH = range(3)
-_LINKS, _LEAF_GAPS = slice(2), slice(3, None)
+# Columns of the sums for a region, and for a border. A size is a share of the area, or
+# a length. The features of a border are the squared steps in colour between its leaves.
+_WEIGHT, _CAPACITY, _SIZE, _FEATURES = range(4)
 
 
-class _Regions:
-    """Sums over the present regions, each named by one of its leaves, and borders."""
+@kernel
+def _rise(regions: Floats, a: int, b: int, borders: Floats, edge: int) -> float:
+    """Return a border's strength, brought into (0, 1]."""
+    area, other_area = regions[a, _SIZE], regions[b, _SIZE]
+    weight, capacity, gap = borders[edge, _WEIGHT], borders[edge, _CAPACITY], 0.0
+    for k in range(_FEATURES, regions.shape[1]):
+        square = (regions[a, k] / area - regions[b, k] / other_area) ** 2
+        if k < borders.shape[1]:
+            square = min(square, 2 * borders[edge, k] / borders[edge, _SIZE])
+        gap += square
+    usual = (regions[a, _WEIGHT] + weight) / (regions[a, _CAPACITY] + capacity) / 2
+    usual += (regions[b, _WEIGHT] + weight) / (regions[b, _CAPACITY] + capacity) / 2
+    drop = max(-np.log(weight / capacity / usual + _BROKEN), _LEAST_DROP)
+    # Shading can give equal means to the two sides of a clean break.
+    unlike = max(gap / (1 + gap), (drop / _TELLING_DROP) ** 2)
+    strength = np.sqrt(drop * unlike * 4 / (1 / area + 1 / other_area))
+    return strength / (strength + _HALF_STRENGTH) if strength < np.inf else 1.0
 
-    def __init__(
-        self, leaves: Ints, links: Stencil, appearance: Floats, n_colours: int
-    ) -> None:
-        self.area = np.bincount(leaves.ravel()).astype(np.float32)
-        self.total_area = self.area[1:].sum()
-        pixels = appearance.reshape(leaves.size, -1)
-        self.features = sum_by_group(pixels, leaves.ravel(), len(self.area))
-        self.height = np.zeros(len(self.area))
-        self.pairs, length = touching_pairs(leaves)
-        graph = links.summed(leaves)
-        self.inner = np.stack([np.append(0, sums.diagonal()) for sums in graph], axis=1)
-        across = [sums[*self.pairs.T - 1] if len(length) else length for sums in graph]
-        leaf_gaps = self._gaps(self.pairs)[:, :n_colours] * length[:, None]
-        self.borders = np.column_stack([*across, length, leaf_gaps])
 
-    def strengths(self, chosen: Ints) -> Floats:
-        """Return the strength, above 0, of the chosen borders."""
-        pairs, borders = self.pairs[chosen], self.borders[chosen]
-        beside = 2 * borders[:, _LEAF_GAPS] / borders[:, _LENGTH, None]
-        gaps = self._gaps(pairs)
-        colour_gaps = gaps[:, : beside.shape[1]]
-        np.minimum(colour_gaps, beside, out=colour_gaps)
-        gap = gaps.sum(axis=1)
-        sides = self.inner[pairs] + borders[:, None, _LINKS]
-        usual = np.mean(sides[..., _WEIGHT] / sides[..., _CAPACITY], axis=1)
-        across = borders[:, _WEIGHT] / borders[:, _CAPACITY]
-        drop = np.maximum(-np.log(across / usual + _BROKEN), _LEAST_DROP)
-        size = 4 / np.sum(self.total_area / self.area[pairs], axis=1)
-        # Shading can give equal means to the two sides of a clean break.
-        unlike = np.maximum(gap / (1 + gap), (drop / _TELLING_DROP) ** 2)
-        return np.sqrt(drop * unlike * size)
+@kernel
+def _merge(
+    regions: Floats,
+    borders: Floats,
+    ends: Ints,
+    spans: Floats,
+    work: tuple[Ints, Ints, Ints, Floats],
+    removed: Ints,
+    levels: Floats,
+) -> int:
+    """Remove the lowest border until none is left, and return how many went.
 
-    def join(self, chosen: Ints, strengths: Floats) -> None:
-        """Remove the chosen borders, no two of which share a region."""
-        kept, gone = self.pairs[chosen].T
-        below = np.maximum(self.height[kept], self.height[gone])
-        self.height[kept] = np.maximum(strengths, below)
-        self.inner[kept] += 2 * self.borders[chosen, _LINKS]
-        for sums in (self.area, self.features, self.inner):
-            sums[kept] += sums[gone]
-        self._rename(gone, kept)
+    Border e has the ends 2e and 2e + 1, which `first` and `following` list by region.
+    Its level, within `spans[e]`, is a leaf of the tournament tree `lowest`.
+    """
+    (first, following, border_to, lowest), n_borders = work, len(borders)
 
-    def merge_within(self, group: Ints) -> tuple[Ints, Floats]:
-        """Merge all touching regions of each group; return the merges and heights."""
-        merges, heights = [np.empty((0, 2), np.int32)], [np.empty(0)]
-        self.height[:] = 0
-        rng = np.random.default_rng(0)  # Ties in reading order would merge one by one.
-        while len(inside := np.flatnonzero(np.equal(*group[self.pairs.T]))):
-            inside = rng.permutation(inside)
-            strengths = self.strengths(inside)
-            weak = np.argsort(strengths, kind="stable")
-            weak = weak[: 1 + len(weak) // (2 if len(weak) > _MANY_BORDERS else 8)]
-            # A border goes only if it is the weakest of both its regions.
-            first = np.unique(self.pairs[inside[weak]], return_index=True)[1]
-            weak = weak[np.bincount(first // 2, minlength=len(weak)) == 2]
-            merges.append(self.pairs[inside[weak]])
-            self.join(inside[weak], strengths[weak])
-            heights.append(self.height[merges[-1][:, 0]])
-        return np.concatenate(merges), np.concatenate(heights)
+    def set_level(edge: int, level: float) -> None:
+        node = n_borders + edge
+        lowest[node] = level
+        while node > 1 and lowest[node // 2] != min(lowest[node], lowest[node ^ 1]):
+            lowest[node // 2] = min(lowest[node], lowest[node ^ 1])
+            node //= 2
 
-    def _gaps(self, pairs: Ints) -> Floats:
-        """Return squared differences between the mean features of (E, 2) regions."""
-        one, other = self.features[pairs.T] / self.area[pairs.T, None]
-        return np.square(one - other)
+    def update(edge: int) -> None:
+        rise = _rise(regions, ends[2 * edge], ends[2 * edge + 1], borders, edge)
+        set_level(edge, spans[edge, 0] + rise * spans[edge, 1])
 
-    def _rename(self, old: Ints, new: Ints) -> None:
-        name = np.arange(len(self.area))
-        name[old] = new
-        self.pairs, self.borders = gather_borders(
-            name[self.pairs], self.borders, len(name)
-        )
+    for end in range(len(ends)):
+        following[end], first[ends[end]] = first[ends[end]], end
+    for edge in range(n_borders):
+        update(edge)
+    count = 0
+    while n_borders and lowest[1] < np.inf:
+        node = 1
+        while node < n_borders:
+            node = 2 * node + (lowest[2 * node] > lowest[node])
+        edge = removed[count] = node - n_borders
+        levels[count], kept, gone = lowest[1], ends[2 * edge], ends[2 * edge + 1]
+        count += 1
+        set_level(edge, np.inf)
+        for k in range(regions.shape[1]):
+            inside = 2 * borders[edge, k] if k < _SIZE else 0.0
+            regions[kept, k] += regions[gone, k] + inside
+        lists, first[kept] = (first[kept], first[gone]), -1
+        for after in lists:
+            while after >= 0:
+                end, after = after, following[after]
+                edge, twin = end // 2, border_to[ends[end ^ 1]]
+                if lowest[n_borders + edge] == np.inf:
+                    continue
+                if twin < 0:
+                    border_to[ends[end ^ 1]], ends[end] = edge, kept
+                    following[end], first[kept] = first[kept], end
+                    continue
+                for k in range(borders.shape[1]):
+                    borders[twin, k] += borders[edge, k]
+                set_level(edge, np.inf)
+        end = first[kept]
+        while end >= 0:
+            border_to[ends[end ^ 1]] = -1
+            update(end // 2)
+            end = following[end]
+    return count
+
+
+def _agglomerate(
+    regions: Floats, borders: Floats, pairs: Ints, spans: Floats
+) -> tuple[Ints, Floats]:
+    """Return the borders that are removed, in order, and their ascending levels."""
+    first, border_to, removed = np.full((3, len(regions)), -1)
+    work = first, np.empty(pairs.size, int), border_to, np.full(pairs.size, np.inf)
+    sums = (np.array(each, float, order="C") for each in (regions, borders))
+    levels = np.empty(len(regions))
+    count = _merge(*sums, pairs.astype(int).ravel(), spans, work, removed, levels)
+    return removed[:count], np.maximum.accumulate(levels[:count])
 
 
 def merge_regions(
@@ -136,23 +156,20 @@ def merge_regions(
         Nested unions of leaves, finest first. Each is a cut of the tree, and the
         default cut splits none of them.
     """
-    regions = _Regions(leaves, links, appearance, n_colours)
-    stages = [*within, np.ones_like(leaves)]
-    floors = [*np.linspace(0, _INNER_LEVEL, len(stages)), 1]
+    graph = links.summed(leaves)
+    touch, area = graph.length > 0, graph.area[:, None]
+    pairs, length = graph.pairs[touch], graph.length[touch, None]
+    means, shares = sum_map(leaves, appearance, len(area)) / area, area / area.sum()
+    steps = np.square(np.subtract(*means[pairs.T, :n_colours]))
+    borders = np.hstack([graph.borders["links"][touch], length, steps * length])
+    regions = np.hstack([graph.regions["links"], shares, means * shares])
 
-    def level(stage: int, strength: Floats | float) -> Floats:
-        rise = strength / (strength + _HALF_STRENGTH)
-        return np.interp(rise, (0, 1), floors[stage : stage + 2])
-
-    merges, levels = [], []
-    for stage, labels in enumerate(stages):
-        group = np.zeros(len(regions.area), np.int64)
+    stage, group = np.zeros(len(pairs), np.intp), np.zeros(len(regions) + 1, np.intp)
+    for labels in within:
         group[leaves] = labels
-        joined, strengths = regions.merge_within(group)
-        order = np.argsort(strengths, kind="stable")
-        merges.append(joined[order])
-        levels.append(level(stage, strengths[order]))
-    default = float(level(len(within), threshold))
-    tree = Hierarchy(leaves, np.concatenate(merges), np.concatenate(levels), default)
-    # The leaves that name two regions need not touch, but a tree's must.
-    return tree.on_leaves(np.arange(len(regions.area)), leaves)
+        stage += np.not_equal(*group[pairs.T + 1])
+    floors = np.append(np.linspace(0, _INNER_LEVEL, len(within) + 1), 1)
+    spans = np.column_stack([floors, np.diff(floors, append=1)])[stage]
+    removed, levels = _agglomerate(regions, borders, pairs, spans)
+    default = np.interp(threshold / (threshold + _HALF_STRENGTH), (0, 1), floors[-2:])
+    return Hierarchy(leaves, pairs[removed] + 1, levels, float(default))

@@ -125,7 +125,9 @@ class PaperMethod(Method):
         small = scene.reduced(max(math.sqrt(excess), excess / min(scene.shape)))
         n_pixels = np.count_nonzero(small.valid)
         cues = self._checked_cues(small)
-        min_area = max(1, round(n_pixels / self.n_pieces / _AREA_SPREAD))
+        least = n_pixels / self.n_pieces / _AREA_SPREAD
+        # Single pixels are not spread in area, and would be far too many.
+        min_area = max(2, round(least)) if least > 1 else 1
         superpixels = ward_superpixels(small.values, small.valid, min_area)
         max_ncut = self.max_ncut * max(1, math.sqrt(PAPER_PIXELS / n_pixels))
         parts, boundaries = self.cut(cues.links, superpixels, max_ncut)

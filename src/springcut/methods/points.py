@@ -20,7 +20,7 @@ from springcut.features.descriptors import (
 from springcut.features.texture import texture_amount
 from springcut.graph.affinity import feature_similarity
 from springcut.graph.completion import complete_areas
-from springcut.graph.stencil import Stencil
+from springcut.graph.stencil import Stencil, affinity_matrix
 from springcut.methods.paper import (
     PAPER_PIXELS,
     Cues,
@@ -87,7 +87,7 @@ class Points(PaperMethod):
 
     def cut(self, links: Stencil, superpixels: Ints, max_ncut: float) -> Cut:
         """Solve once; threshold the modes (section 5.1) and sum them (section 5.2)."""
-        weights = links.summed(superpixels).with_floor(_FLOOR)
+        weights = affinity_matrix(links.summed(superpixels), _FLOOR)
         n_islands = connected_components(weights, connection="strong")[0]
         n_modes = self.n_modes + min(n_islands - 1, _MOST_ISLANDS)
         modes = normal_modes(weights, n_modes, check=False)

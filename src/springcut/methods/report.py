@@ -13,7 +13,7 @@ from springcut.core.checks import check_number
 from springcut.core.scene import Scene
 from springcut.cuts.recursive import recursive_cut
 from springcut.graph.affinity import Metric, feature_similarity, with_spatial_similarity
-from springcut.graph.stencil import Stencil
+from springcut.graph.stencil import Stencil, affinity_matrix
 from springcut.methods.paper import Cues, Cut, PaperMethod
 
 # The least feature similarity of any link, when cutting. It is well under `max_ncut`,
@@ -49,13 +49,12 @@ class ReportMethod(PaperMethod):
 
     def cut(self, links: Stencil, superpixels: Ints, max_ncut: float) -> Cut:
         """Run the recursion of the report's section 2.5."""
-        weights = links.summed(superpixels).with_floor(FLOOR)
-        areas = np.bincount(superpixels.ravel())[1:]
+        graph = links.summed(superpixels)
         parts = recursive_cut(
-            weights,
+            affinity_matrix(graph, FLOOR),
             max_ncut=max_ncut,
-            min_area=self.min_area * areas.sum(),
-            areas=areas,
+            min_area=self.min_area * graph.area.sum(),
+            areas=graph.area,
         )
         return Cut(np.append(0, parts)[superpixels])
 

@@ -6,6 +6,7 @@ whose Cholesky factor is a narrow envelope in breadth-first order.
 """
 
 import numpy as np
+from scipy.linalg import lapack
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
@@ -109,10 +110,8 @@ def _solve_in_envelope(rows: Rows, root: Floats, widths: Ints) -> Floats | None:
     basis[0], basis[1] = root / np.sqrt(root @ root), _START[: root.size]
     products = np.zeros((len(basis), len(basis)))
     _lanczos(ends, factor, basis, products)
-    if not np.isfinite(products).all():
-        return None
-    values, mixes = np.linalg.eigh(products[1:-1, 2:], "U")
-    if abs(products[-1, -1] * mixes[-1, -1]) > _TOLERANCE * values[-1]:
+    values, mixes, failed = lapack.dsyev(products[1:-1, 2:])  # Its upper triangle.
+    if failed or not abs(products[-1, -1] * mixes[-1, -1]) <= _TOLERANCE * values[-1]:
         return None
     # One more solve, which the products already hold, removes the start's roughness.
     return products[1:, 2:] @ mixes[:, -1] @ basis[1:] / root

@@ -137,9 +137,8 @@ def residual(
 ) -> None:
     """Write `rhs + block * shifts − A·block` to `out`; each column has its shift."""
     rows, row = level.affinities, np.full((1, block.shape[1]), shifts, block.dtype)
-    n_tiles = (
-        rows.data.size // level.size // _TILE_ENTRIES if level.has_long_rows else 1
-    )
+    length = rows.data.size // level.size
+    n_tiles = length // _TILE_ENTRIES if level.has_long_rows else 1
     arguments = row, block[:0] if rhs is None else rhs, block, out, n_tiles
     rows.map_spans(lambda *span: _sum_differences(rows, *arguments, run_of(out), *span))
 
