@@ -67,6 +67,18 @@ def test_labels_are_those_of_spectral_clustering(load):
     assert (ours.affinity_matrix_ != theirs.affinity_matrix_).nnz == 0
 
 
+def test_faint_structure_is_found():
+    rng = np.random.default_rng(0)
+    truth = np.arange(900) % 3
+    edges = np.triu(
+        rng.random((900, 900)) < np.where(truth[:, None] == truth, 0.2, 0.1)
+    )
+    assert adjusted_rand_score(cut(edges, 3), truth) > 0.97
+    points = rng.normal(size=(900, 2)) + 8 * np.eye(3, 2)[truth]
+    labels = NormalizedCut(3, affinity="rbf", gamma=1e-5).fit_predict(points)
+    assert adjusted_rand_score(labels, truth) > 0.97
+
+
 @both_strategies
 def test_a_large_graph_keeps_its_small_cluster_at_any_thread_count(strategy):
     centres = [[0, 0], [6, 0], [0, 6], [-40, 0]]

@@ -71,6 +71,12 @@ def nearest_neighbours(size, n_dimensions, rng):
     return from_edges(np.repeat(np.arange(size), 8), other.ravel(), weights.ravel())
 
 
+def broad_kernel(size, rng):
+    """All eigenvalues but five are within a thousandth of 1."""
+    squares = spatial.distance.pdist(rng.normal(size=(size, 5)), "sqeuclidean")
+    return sparse.csr_array(spatial.distance.squareform(np.exp(-squares / 80)))
+
+
 def pixels(image, width, reach=2.9):
     """Gaussian affinities between grey pixels within `reach` of each other."""
     places = np.indices(image.shape).reshape(2, -1).T
@@ -130,6 +136,7 @@ ZOO = {
     "stars": lambda rng: bridged([star(100)] * 6, 1.0),
     "small stars, leaves first": lambda rng: small_stars(150),
     "complete": lambda rng: complete(250),
+    "broad kernel": lambda rng: broad_kernel(500, rng),
     "bipartite": lambda rng: sparse.kron(path(2), np.ones((150, 150)), "csr"),
     "expander": lambda rng: expander(800, rng),
     "tree": lambda rng: tree(800, rng),

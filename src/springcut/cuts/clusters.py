@@ -12,12 +12,15 @@ from springcut.cuts.recursive import Part
 from springcut.spectral.fiedler import fiedler_vector
 from springcut.spectral.modes import solve_modes
 from springcut.spectral.rows import Rows
+from springcut.spectral.subspace import ROUGH
 from springcut.spectral.weights import read_weights, row_sums
 
 Strategy = Literal["kway", "recursive"]
 
 # What error is left at this tolerance is too fine-grained to move a cluster's border.
 _TOLERANCE = 0.02
+# High eigenvalues, as of a broad kernel, lie close together for their size.
+_FINE_TOLERANCE = 0.001
 _N_THRESHOLDS = 256  # All are tried in one pass over the graph.
 
 
@@ -35,6 +38,8 @@ def cluster_graph(
         if strategy == "recursive":
             return _bisect_repeatedly(rows, n_clusters)
         modes = solve_modes(rows, degree, n_modes, _TOLERANCE)
+        if modes.values[-1] > ROUGH:
+            modes = solve_modes(rows, degree, n_modes, _FINE_TOLERANCE)
         return cluster_embedding(modes, degree, n_clusters, rng)
 
     rows = read_weights(weights, check=True, directed=True)

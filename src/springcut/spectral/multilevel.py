@@ -22,6 +22,8 @@ _KEPT_NODES = 2
 _SHIFT = 0.1
 # An estimate that no longer falls is rounding noise, not an endless series.
 _SLOWEST_RATE = 0.9
+# Noise holds so little of any one mode that no residual shows it before a few steps.
+_BLIND_STEPS = 4
 # After so many steps the start no longer matters.
 _FORGETFUL_STEPS = 12
 # In float32, rounding keeps clustered eigenvalues below this from converging.
@@ -65,6 +67,8 @@ def multilevel_modes(
     subspace.rotate()
     if subspace.values[n_modes - 1] > ROUGH:
         subspace.restart(int(np.sum(subspace.values > ROUGH)))
+        for _ in range(_BLIND_STEPS):
+            subspace.step()
     residuals = _converge(subspace, n_modes, tolerance, patience)
     if _may_have_missed_a_mode(subspace, n_modes, guards, tolerance):
         subspace.restart((subspace.values.size - n_modes) // 2)
