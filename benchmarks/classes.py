@@ -66,15 +66,17 @@ def score_set(folder, parts):
     analyses, row = list(map(unsolved, images)), {}
     if "strokes" in parts:
         own = [a.segment(markers=m) for a, m in zip(analyses, strokes, strict=True)]
-        row["own"] = score_classes(own, truths).mean_iou
+        row["own"] = score_classes(own, truths, ignore=0).mean_iou
         classes = springcut.train_classes(images[::4], strokes[::4])
         others = [n for n in range(len(images)) if n % 4]
         found = [analyses[n].segment(classes=classes) for n in others]
-        row["elsewhere"] = score_classes(found, [truths[n] for n in others]).mean_iou
+        row["elsewhere"] = score_classes(
+            found, [truths[n] for n in others], ignore=0
+        ).mean_iou
     n_classes = max(int(truth.max()) for truth in truths)
     if parts & {"alone", "steady"}:
         found = shared(analyses, n_classes)
-        row["no strokes"] = score_classes(found, truths).paired_mean_iou
+        row["no strokes"] = score_classes(found, truths, ignore=0).paired_mean_iou
     if "steady" in parts:
         mirrored = shared([unsolved(image[:, ::-1]) for image in images], n_classes)
         row["mirrored"] = agreement(found, [each[:, ::-1] for each in mirrored])
@@ -110,19 +112,22 @@ def score_volume(folder):
         for name in ("image", "labels", "strokes")
     )
     labels = springcut.segment(volume, markers=strokes, spacing=NEURAL_SPACING)
-    print(f"neural-volume  own: {score_classes(labels, truth).mean_iou:.3f}")
+    print(f"neural-volume  own: {score_classes(labels, truth, ignore=0).mean_iou:.3f}")
 
 
-def train_forest(pixels, markers):
+def train_forest(images, strokes):
     """Return a classifier of images like ilastik's or Weka's."""
     from sklearn.ensemble import RandomForestClassifier
 
     def describe(image):
         return multiscale_basic_features(image, sigma_min=1, sigma_max=16, workers=1)
 
-    marked = markers > 0
+    both = zip(images, strokes, strict=True)
+    rows, ids = zip(
+        *((describe(image)[m > 0], m[m > 0]) for image, m in both), strict=True
+    )
     forest = RandomForestClassifier(50, random_state=0)
-    forest.fit(describe(pixels)[marked], markers[marked])
+    forest.fit(np.vstack(rows), np.concatenate(ids))
 
     def classify(image):
         features = describe(image)
@@ -146,10 +151,8 @@ def seconds(work, repeats=3):
 
 def time_images(folder):
     images, _, strokes = load(folder)
-    forest, classes = (
-        train_forest(images[0], strokes[0]),
-        unsolved(images[0]).train(strokes[0]),
-    )
+    forest = train_forest(images[::4], strokes[::4])
+    classes = springcut.train_classes(images[::4], strokes[::4])
     theirs = seconds(lambda: forest(images[1]), 2)
     ours = seconds(lambda: springcut.segment(images[1], classes=classes))
     print(f"a new image  {ours:.3f} s  forest: {theirs:.3f} s, {theirs / ours:.1f}×")
@@ -206,7 +209,7 @@ def time_cubes(side):
         : side // 4 + 1, : side // 2, : side // 2
     ]  # The peers' time is linear.
     forest, scale = (
-        train_forest(volume[part], strokes[part]),
+        train_forest([volume[part]], [strokes[part]]),
         volume.size / volume[part].size,
     )
     theirs = seconds(lambda: forest(volume[part]), 1)

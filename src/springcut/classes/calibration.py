@@ -60,22 +60,24 @@ class Calibration:
         centre = mean[kept] @ mix
         return cls(blocks.shape, found.n_valid, intensity, mix, centre, shading, units)
 
+    @property
+    def is_picture(self) -> bool:
+        """Whether the image is grey or in colour, as those that the network knows."""
+        return self.mix.size == 1 or self.intensity.is_colour
+
     def apply(self, window: Window, image: Image) -> tuple[Floats, Floats]:
         """Return a window's planes, and the bands of it that the network is to see."""
         values = self.intensity.apply(image.bands, image.valid)
-        is_grey = self.mix.size == 1
-        planes = values * self.mix[0] if is_grey else values @ self.mix
+        planes = values * self.mix[0] if self.mix.size == 1 else values @ self.mix
         planes -= self.centre
         if len(self.shading):
             position = _scaled(list(np.ogrid[window]), self.shape)
             planes[..., 0] -= _field(self.shading, position)
-        if is_grey or self.intensity.is_colour:
-            return planes, values
-        return planes, planes[..., :3]
+        return planes, values if self.is_picture else planes[..., :3]
 
     def view(self, bands: Floats) -> Floats:
         """Return the network's three channels for one plane of what `apply` chose."""
-        if self.mix.size == 1 or self.intensity.is_colour:
+        if self.is_picture:
             return opponent_colours(np.repeat(bands, 3 // bands.shape[-1], axis=-1))
         spreads = self.units.sample[:, :3].std(axis=0).clip(_VIEW_SPREAD / _MOST_GAIN)
         view = bands * (_VIEW_SPREAD / spreads)

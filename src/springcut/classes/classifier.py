@@ -7,12 +7,14 @@ import numpy as np
 
 from springcut.classes.features import Features
 from springcut.core.arrays import Floats, Ints
+from springcut.core.caching import cached_property
 from springcut.core.threads import map_blocks, serial_blas
 
 _N_LANDMARKS = 192  # Twice as many gain 0.002 in mean IoU.
 _DECAY = 0.5  # Of the Laplacian kernel, where points have a variance of 1.
-_RIDGE = 0.002
+_RIDGE = 0.0015
 _JITTER = 1e-3  # Keeps the system regular where landmarks coincide.
+_BOUND = 1.4
 _BLOCK = 1024
 
 
@@ -26,7 +28,7 @@ class Embedding:
         What each group adds to a point.
     means : mapping of str to ndarray of shape (F,)
     is_bounded : bool
-        Whether far points are drawn in to the unit sphere, so that outliers weigh little.
+        Whether far points are drawn in, so that outliers weigh little.
     """
 
     matrices: Mapping[str, Floats]
@@ -42,13 +44,22 @@ class Embedding:
 
     def __call__(self, features: Features) -> Floats:
         """Return the (N, P) points."""
-        columns = np.hstack([features[name] for name in self.matrices])
-        columns -= np.hstack([self.means[name] for name in self.matrices])
-        points = columns @ np.vstack(list(self.matrices.values()))
+        means, matrix = self._stacked
+        points = np.hstack([features[name] for name in self.matrices])
+        points -= means
+        points = points @ matrix if matrix.ndim == 2 else points * matrix
         if self.is_bounded:
             length = np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
-            points *= np.tanh(length) / length
+            points *= _BOUND * np.tanh(length / _BOUND) / length
         return points
+
+    @cached_property
+    def _stacked(self) -> tuple[Floats, Floats]:
+        """The means and the matrix for all groups; only its diagonal if that is all."""
+        matrix = np.vstack(list(self.matrices.values()))
+        if np.array_equal(matrix, np.diag(matrix.diagonal())):
+            matrix = matrix.diagonal().copy()
+        return np.hstack([self.means[name] for name in self.matrices]), matrix
 
     def without(self, prefix: str) -> tuple["Embedding", Floats]:
         """Leave out some groups; also return 1 for each axis that is left, else 0."""
@@ -73,9 +84,10 @@ class Classifier:
     def fit(cls, points: Floats, labels: Ints, weights: Floats) -> "Classifier":
         """Learn from (N, P) weighted points, whose labels hold each of 0 to K − 1."""
         weights = weights / weights.sum()
-        order = np.argsort(labels, kind="stable")
+        firsts = np.unique(labels, return_index=True)[1]
+        order = np.argsort(firsts[labels], kind="stable")  # The ids' values are moot.
         chosen = order[spread_evenly(weights[order], _N_LANDMARKS)]
-        landmarks = points[np.union1d(chosen, np.unique(labels, return_index=True)[1])]
+        landmarks = points[np.union1d(chosen, firsts)]
         targets = np.eye(labels.max() + 1)[labels]
         with serial_blas:
             likeness = _likeness(points, landmarks).astype(float)
@@ -106,10 +118,11 @@ def spread_evenly(weights: Floats, count: int) -> Ints:
 
 def squared_distances(points: Floats, others: Floats) -> Floats:
     """Return the squared distance from each of N points to each of M others."""
-    gaps = points @ (-2 * others.T)
-    gaps += np.einsum("np,np->n", points, points)[:, None]
-    gaps += np.einsum("mp,mp->m", others, others)
-    return np.maximum(gaps, 0, out=gaps)
+    first, second = (np.einsum("np,np->n", each, each) for each in (points, others))
+    left = np.column_stack([points, first, np.ones_like(first)])
+    right = np.column_stack([-2 * others, np.ones_like(second), second])
+    gaps = left @ right.T
+    return np.abs(gaps, out=gaps)  # Rounding may make one slightly negative.
 
 
 def _likeness(points: Floats, landmarks: Floats) -> Floats:

@@ -9,6 +9,7 @@ from springcut.classes.features import Measured
 from springcut.classes.frame import Frame
 from springcut.classes.markers import Marks, Territories
 from springcut.classes.model import Classes
+from springcut.classes.pixels import pixel_classes, pixel_probabilities
 from springcut.classes.superpixels import Superpixels
 from springcut.classes.tiling import Tile, Tiling
 from springcut.core.arrays import Floats, Ints
@@ -19,8 +20,10 @@ from springcut.regions.specks import without_specks
 LEAST_RIVALRY = 0.3  # Ids that are less alike are told apart by their features alone.
 
 _SHARPNESS = 6  # Turns scores into probabilities about as sure as they are right.
-_COHESION, _COHESION_STEPS, _N_ROUNDS = 0.3, 2, 3
-_HOLD, _HOLD_STEPS, _FAINT_HOLD = 0.5, 4, 0.03  # Of a stroke on its surroundings.
+# What a class gains from covering all that is near a superpixel, and all far around.
+_COHESION, _WIDE_COHESION = 0.3, 0.1
+_COHESION_STEPS, _N_ROUNDS = 2, 3
+_HOLD, _HOLD_STEPS, _FAINT_HOLD = 0.3, 4, 0.03  # Of a stroke on its surroundings.
 _TAKEOVER = 1.5  # How much an id gains, in its territory, from ids that look like it.
 
 
@@ -72,7 +75,7 @@ class Decision:
             return np.zeros(shape_of(self.tile.core), np.uint8)
         superpixels = measured.superpixels
         if self.classes is not None:
-            ranks = superpixels.pixel_classes(self._probabilities(measured))
+            ranks = pixel_classes(superpixels, self._probabilities(measured))
         else:
             owners = self._owners(superpixels)[0]
             ranks = np.append(0, owners + 1).astype(np.int32).take(superpixels.labels)
@@ -90,7 +93,7 @@ class Decision:
         """Return each pixel's probability of each class."""
         if measured is None:
             return np.zeros((*shape_of(self.tile.core), len(self.ids)), np.float32)
-        found = measured.superpixels.pixel_probabilities(self._probabilities(measured))
+        found = pixel_probabilities(measured.superpixels, self._probabilities(measured))
         return self.tiling.restored(found)[within(*self.tile)]
 
     def _probabilities(self, measured: Measured) -> Floats:
@@ -104,10 +107,12 @@ class Decision:
             scores[np.arange(len(scores)), owners] += _TAKEOVER * hold * rivals
         if len(self.marks.ids):
             scores += self._held(superpixels)
-        found = _softmax(scores)
+        found, walks = _softmax(scores), superpixels.walks
+        area = superpixels.area[:, None]
+        far = walks.far(found * area)
+        scores += _WIDE_COHESION * far / (far @ np.ones((len(self.ids), 1), np.float32))
         for _ in range(_N_ROUNDS):
-            around = superpixels.pooled(found, _COHESION_STEPS)
-            found = _softmax(scores + _COHESION * around)
+            found = _softmax(scores + _COHESION * walks.near(found, _COHESION_STEPS))
         return _with_every_id(found) if self.uses_every_id else found
 
     def _held(self, superpixels: Superpixels) -> Floats:
@@ -117,7 +122,7 @@ class Decision:
         shares = (counts / np.bincount(rows, counts)[rows]).astype(np.float32)
         shape = len(superpixels.area), len(self.ids)
         held = sparse.coo_array((shares, (rows, np.searchsorted(self.ids, ids))), shape)
-        near = superpixels.pooled(held.toarray(), _HOLD_STEPS)
+        near = superpixels.walks.near(held.toarray(), _HOLD_STEPS)
         return _HOLD * near / (near.sum(axis=1, keepdims=True) + _FAINT_HOLD)
 
     def _leaves(self, rivalry: Rivalry) -> Ints:

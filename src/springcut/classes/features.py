@@ -27,7 +27,7 @@ Features: TypeAlias = Mapping[str, Floats]  # Each has a row for each superpixel
 NETWORK = "network"  # Starts the names of features that other weights would change.
 
 _N_OCTAVES = 4
-_NEAR, _WIDE = 3, 9  # Steps of the random walk: about 6 pixels, and 12 after both.
+_NEAR = 3  # Steps of the fine walk: about 6 pixels.
 _BOUNDARY_FADE = 6  # A filter on a sure boundary counts e^-6: it is no texture.
 _FAINTEST = 0.004  # Of the range, so about one grey level: weaker texture is none.
 # Columns of the sums. A bend is a second difference, and a spot their mean.
@@ -66,30 +66,35 @@ def measure_tile(
         np.maximum(boundary, _boundary_across(planes[..., 0]), out=boundary)
     valid = tiling.upright(image.valid)
     superpixels = Superpixels.of(planes, boundary, valid, depth, solid)
-    labels, area = superpixels.labels, superpixels.area.astype(np.float32)[:, None]
+    labels, area = superpixels.labels, superpixels.area[:, None]
     pyramid = _pyramid(planes, depth, solid)
     weight = np.exp(-_BOUNDARY_FADE * boundary, out=boundary)[..., None]
     weights = _pyramid(weight, depth, solid)
     features = _textures(superpixels, pyramid, weights, solid)
     features["tones"] = _tones(superpixels, pyramid, weight)
-    features["grain"] = np.sqrt(superpixels.moments[:, -1:])
+    features["grain"] = np.sqrt(superpixels.variance[:, None])
     others = {f"{NETWORK} {name}": cells for name, cells in descriptors.items()}
     if maps is not None:
         others["maps"] = tiling.upright(maps)
     for name, cells in others.items():
         features[name] = sum_map(labels, cells, len(area)) / area
+    if solid:  # Volumes are short of memory.
+        features = {name: each.astype(np.float16) for name, each in features.items()}
     return Measured(superpixels, features)
 
 
 def _run_network(
     calibration: Calibration, bands: Floats, solid: bool
 ) -> tuple[Floats, dict[str, Floats]]:
-    """Return the boundary probability, and unless solid the descriptors, by plane."""
+    """Return the boundary probability and the descriptors, plane by plane.
+
+    Descriptors of false colours, or of a volume cut at random, would only mislead.
+    """
     boundary, found = np.empty(bands.shape[:3], np.float32), []
     for index, plane in enumerate(bands):
         maps = single_pass(Model.load("auto"), calibration.view(plane))
         boundary[index] = maps.probabilities[..., 0]
-        found.append({} if solid else maps.descriptors)
+        found.append(maps.descriptors if calibration.is_picture and not solid else {})
     return boundary, {name: np.stack([f[name] for f in found]) for name in found[0]}
 
 
@@ -115,11 +120,11 @@ def _pyramid(planes: Floats, depth: float, solid: bool) -> list[Floats]:
 
 def _tones(superpixels: Superpixels, pyramid: list[Floats], weight: Floats) -> Floats:
     """Return (N, scales, C) tones: its own, its region's, and ever wider surrounds."""
-    labels, area = superpixels.labels, superpixels.area.astype(np.float32)[:, None]
+    labels, area = superpixels.labels, superpixels.area[:, None]
     own = sum_map(labels, pyramid[0], len(area)) / area
     inner = sum_map(labels, weight, len(area))
-    near = superpixels.pooled(np.hstack([inner * own, inner]), _NEAR + 1)
-    pools = [p[:, :-1] / p[:, -1:] for p in (near, superpixels.pooled(near, _WIDE))]
+    near = superpixels.walks.near(np.hstack([inner * own, inner]), _NEAR + 1)
+    pools = [p[:, :-1] / p[:, -1:] for p in (near, superpixels.walks.far(near))]
     wide = pyramid[-1]
     for finer in pyramid[-2:1:-1]:
         sides = zip(finer.shape[:3], wide.shape, strict=False)
@@ -187,8 +192,8 @@ def _textures(
             sums[1:] if is_finest else sum_map(labels, sums.reshape(*shape, -1), count)
         )
     own = np.hstack(octaves)
-    near = superpixels.pooled(own, _NEAR)
-    pools = {"own": own, "near": near, "wide": superpixels.pooled(near, _WIDE)}
+    near = superpixels.walks.near(own, _NEAR)
+    pools = {"own": own, "near": near, "wide": superpixels.walks.far(near)}
     return {
         f"{pool} {name}": trait
         for pool, sums in pools.items()

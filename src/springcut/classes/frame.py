@@ -84,7 +84,7 @@ class Frame:
         if len(got) != len(wanted) and not n_got == n_wanted == 1:
             raise ValueError(
                 "images that share classes must have the same number of bands, "
-                f"got {len(got)} and {len(wanted)}"
+                f"got {len(got)} and {len(wanted)} (this image, and the classes)"
             )
         if n_got > n_wanted:
             raise ValueError("the classes are of grey images, but this one is not grey")

@@ -101,7 +101,7 @@ class Labeller:
             rivalry = self._rivalry(np.ones((0, 0)), marks, solve())
             return self._decisions(ids, None, marks, rivalry)
         classes = learn_classes([self.examples(marks)])
-        likeness = likeness_of_ids(classes)
+        likeness = likeness_of_ids(classes, marks.count_strokes())
         if likeness.max() < LEAST_RIVALRY:
             return self._decisions(ids, classes, marks)
         rivalry = self._rivalry(likeness, marks, solve())

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import ndimage
 
 from springcut.core.arrays import Floats
 from springcut.features.kmeans import kmeans
 
-_N_BINS = 128
-_WIDTHS = np.geomspace(0.4, 0.08, 12)  # Of the mean shift, in standard deviations.
+_N_BINS, _BIN = 128, 1 / 16  # In standard deviations.
+_BIN_GAPS = _BIN * np.arange(-24, 25)
+_WIDTHS = np.geomspace(0.4, 0.08, 24)  # Of the mean shift, in standard deviations.
 _LEAST_SHARPENING = 0.2  # In nats: the histogram's peaks must narrow by a fifth.
 _FEWEST_SAMPLES = 500
 _ENDS = 0.01, 0.99
@@ -41,32 +41,27 @@ def fit_shading(brightness: Floats, position: Floats) -> Floats:
     solve, tones = np.linalg.pinv(terms), brightness / spread
     best, least = np.zeros(0), _entropy(tones) - _LEAST_SHARPENING
     for field in np.zeros(len(solve)), solve @ tones:
-        for width in _WIDTHS.repeat(3):
-            field = solve @ (tones - _mean_shifted(tones - terms @ field, width))
+        for width in _WIDTHS:
+            count, total = _nearby_sums(tones - terms @ field, width)
+            field = solve @ (tones - total / count)
         field[0] -= (terms @ field).mean()
         if (entropy := _entropy(tones - terms @ field)) < least:
             best, least = field * spread, entropy
     return best
 
 
-def _histogram(tones: Floats) -> tuple[Floats, Floats, float]:
-    """Return each tone's bin, the counts, and the width of a bin."""
-    step = 8 / _N_BINS
-    bins = (tones / step + _N_BINS // 2).clip(0, _N_BINS - 1).astype(int)
-    return bins, np.bincount(bins, minlength=_N_BINS).astype(float), step
-
-
-def _mean_shifted(tones: Floats, width: float) -> Floats:
-    """Return the mean of the tones that are near each."""
-    bins, counts, step = _histogram(tones)
-    sums = np.array([np.bincount(bins, tones, _N_BINS), counts])
-    total, count = ndimage.gaussian_filter1d(sums, width / step)
-    return total[bins] / count[bins]
+def _nearby_sums(tones: Floats, width: float) -> tuple[Floats, Floats]:
+    """Return the count and the sum of the tones near each, in a Gaussian window."""
+    bins = (tones / _BIN + _N_BINS // 2).clip(0, _N_BINS - 1).astype(int)
+    window = np.exp(-np.square(_BIN_GAPS / width) / 2)
+    counts, sums = np.bincount(bins, None, _N_BINS), np.bincount(bins, tones, _N_BINS)
+    return np.convolve(counts, window, "same")[bins], np.convolve(sums, window, "same")[
+        bins
+    ]
 
 
 def _entropy(tones: Floats) -> float:
-    bins, counts, _ = _histogram(tones)
-    return float(-np.log(ndimage.gaussian_filter1d(counts, 1.5)[bins]).mean())
+    return float(-np.log(_nearby_sums(tones, 1.5 * _BIN)[0]).mean())
 
 
 def usual_range(samples: Sequence[Floats], n_classes: int) -> Floats:

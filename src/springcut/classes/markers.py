@@ -10,10 +10,12 @@ from scipy.spatial import KDTree
 from springcut.core.arrays import Array, Bools, Floats, Ints
 from springcut.core.grid import Window, corner_of
 from springcut.regions.hierarchy import Hierarchy
+from springcut.regions.labels import linked_groups
 
 # Multiples of the default level, and a mark's hold on the region that it is in at each.
 _HOLDS = {0: 1, 0.5: 1, 1: 0.7, 2: 0.3, np.inf: 0.1}
 _MOST_SEEDS = 20_000
+_STROKE_GAP = 8  # Marks within this many pixels are one stroke.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,17 @@ class Marks:
         stops = [part.stop for part in window]
         kept = ((self.places >= corner_of(window)) & (self.places < stops)).all(axis=1)
         return Marks(self.places[kept], self.ids[kept])
+
+    def count_strokes(self) -> Ints:
+        """Return the number of separate places in which each id lies, by id."""
+        rank = np.unique(self.ids, return_inverse=True)[1]
+        cells = np.column_stack([2 * rank, self.places // _STROKE_GAP])
+        sides = cells.max(axis=0) + 1
+        keys = np.unique(np.ravel_multi_index(tuple(cells.T), sides))
+        cells = np.transpose(np.unravel_index(keys, sides))
+        touching = KDTree(cells).query_pairs(1, np.inf, output_type="ndarray")
+        firsts = np.unique(linked_groups(len(cells), touching), return_index=True)[1]
+        return np.bincount(cells[firsts, 0] // 2)
 
     def under(self, values: Array, window: Window) -> Array:
         """Return what lies under each mark, in an array over a window."""

@@ -13,7 +13,6 @@ from springcut.classes.tiling import Tile, Tiling
 from springcut.core.arrays import Floats, Ints
 from springcut.core.grid import within
 
-_WALK = 6  # Steps between the two superpixels of a pair: about 10 pixels.
 _MOST_OF_A_CLASS = 1000
 
 
@@ -54,7 +53,9 @@ class Samples:
         if area.size == 0:
             return None
         starts = spread_evenly(area, int(np.ceil(density * area.sum())))
-        drawn = np.column_stack([starts, superpixels.walked(starts, _WALK)])
+        drawn = np.column_stack(
+            [starts, superpixels.walks.partners(starts, superpixels.area)]
+        )
         marked, ids, counts = marks.on(labels, tile.window)
         # The pixels of one superpixel are far from independent evidence.
         some = cls(features, drawn, marked, ids, np.sqrt(counts)).thinned()
@@ -80,7 +81,7 @@ class Samples:
         _, group, counts = np.unique(self.ids, return_inverse=True, return_counts=True)
         order, steps = np.argsort(group, kind="stable"), -(-counts // _MOST_OF_A_CLASS)
         turn = np.arange(len(order)) - (np.cumsum(counts) - counts)[group[order]]
-        kept = order[turn % steps[group[order]] == 0]
+        kept = np.sort(order[turn % steps[group[order]] == 0])
         rows, index = np.unique(
             np.append(drawn, self.marked[kept]), return_inverse=True
         )

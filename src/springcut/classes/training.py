@@ -21,7 +21,7 @@ _WEIGHTS = {
     **{"own energy": 0.6, "own hue": 0.6, "own shape": 1.1},
     **{"near energy": 0.5, "near hue": 0.5, "near shape": 0.8, "near direction": 0.4},
     **{"wide energy": 0.6, "wide hue": 0.5, "wide shape": 1},
-    **{f"{NETWORK} descriptor": 0.8, f"{NETWORK} context": 0.8, "maps": 3},
+    **{f"{NETWORK} descriptor": 0.8, f"{NETWORK} context": 1, "maps": 3},
 }
 # A column's spread counts as at least this share of its group's, and for tones of the
 # pixels' noise, so that one which holds only noise is not amplified.
@@ -29,9 +29,11 @@ _OF_GROUP, _OF_LEARNED_GROUP, _OF_GRAIN = 0.22, 0.55, 0.5
 _LEAST_TEXTURE_SPREAD = 0.05
 # The groups that do not depend on an object's size or place, and a small gap in them.
 _MATERIAL = "own tone", "near tone", "wide energy", "wide hue", "near direction", "maps"
-_ALIKE = 0.25
+_MATERIAL_GAP, _OBJECT_GAP = 0.1, 0.5
 _MOST_UNMARKED = 1600
 _UNMARKED_WEIGHT = 0.4
+_N_ROUNDS = 3
+_PRIOR, _RARE = 0.05, 0.03  # The weight of a class's log share, and the least share.
 _LEAST_SHARE = 0.2  # Of an even one: a single click must hold against long strokes.
 
 
@@ -57,24 +59,26 @@ def learn_classes(examples: Iterable[Appearance | None]) -> Classes:
     labels = np.searchsorted(ids, samples.ids)
     weights = _balanced(samples.weights, labels)
     guesses = Classifier.fit(points, labels, weights)(others).argmax(axis=1)
-    spare = np.full(len(others), _UNMARKED_WEIGHT / len(others))
-    return Classes(
-        ids,
-        frame,
-        embedding,
-        np.vstack([points, others]),
-        np.append(labels, guesses),
-        np.append((1 - _UNMARKED_WEIGHT) * weights, spare),
-    )
+    points, spare = np.vstack([points, others]), np.full(len(others), 1 / len(others))
+    weights = np.append((1 - _UNMARKED_WEIGHT) * weights, _UNMARKED_WEIGHT * spare)
+    for _ in range(_N_ROUNDS):
+        scores = Classifier.fit(points, np.append(labels, guesses), weights)(others)
+        shares = np.bincount(guesses, spare, len(ids))
+        guesses = np.argmax(scores + _PRIOR * np.log(shares + _RARE), axis=1)
+    return Classes(ids, frame, embedding, points, np.append(labels, guesses), weights)
 
 
-def likeness_of_ids(classes: Classes) -> Floats:
-    """Return how alike the materials of each two classes are, from 0 to 1."""
+def likeness_of_ids(classes: Classes, n_strokes: Ints) -> Floats:
+    """Return how alike the materials of each two classes are, from 0 to 1.
+
+    Two ids with one stroke each may well name objects, so they are alike more readily.
+    """
     matrices = classes.embedding.matrices
     axes = np.vstack([matrices[name] for name in _MATERIAL if name in matrices]).any(0)
     members = np.eye(classes.n_classes)[classes.labels].T * classes.weights
     means = members @ classes.points[:, axes] / members.sum(axis=1, keepdims=True)
-    likeness = np.exp(-squared_distances(means, means) / _ALIKE**2)
+    gap = np.where(np.outer(n_strokes, n_strokes) == 1, _OBJECT_GAP, _MATERIAL_GAP)
+    likeness = np.exp(-squared_distances(means, means) / gap**2)
     return likeness * (1 - np.eye(len(likeness)))
 
 
@@ -90,8 +94,9 @@ def _standardising(sample: Features) -> dict[str, Floats]:
         elif not is_learned:
             floor += _LEAST_TEXTURE_SPREAD**2
         floored = variances + floor + 1e-8
-        total = max(np.sum(variances / floored), 1)
-        gains[name] = _WEIGHTS[name] / np.sqrt(floored * total)
+        # Each band that holds a tone of its own adds to the weight of tone.
+        shared = max(np.sum(variances / floored), 1) ** (0.1 if "tone" in name else 0.5)
+        gains[name] = _WEIGHTS[name] / shared / np.sqrt(floored)
     matrix = linalg.block_diag(*map(np.diag, gains.values()))
     edges = np.cumsum([len(gain) for gain in gains.values()])
     return dict(zip(gains, np.split(matrix, edges[:-1]), strict=True))
