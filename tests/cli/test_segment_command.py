@@ -237,3 +237,21 @@ def test_the_page_shows_a_command_that_gives_the_same_cut(save):
     run(f"{shown[1]} --segments 3")
     first, again = (read_labels(f"{f}/my a.labels.png") for f in ("out", "out-cut"))
     np.testing.assert_array_equal(first, again)
+
+
+@pytest.mark.parametrize(
+    ("missing", "options", "extra"),
+    [
+        ("dask", "--tiled", "large"),
+        ("ome_zarr", "--zarr", "large"),
+        ("pyogrio", "--save gpkg", "geo"),
+        ("shapely", "--save geojson --simplify 1", "geo"),
+        ("pyogrio", "--mask area.shp", "geo"),
+    ],
+)
+def test_a_missing_extra_is_named_in_one_line(monkeypatch, missing, options, extra):
+    stripes("a.png")
+    Path("area.shp").write_bytes((9994).to_bytes(4, "big") + bytes(96))
+    monkeypatch.setitem(sys.modules, missing, None)
+    (line,) = run(f"segment a.png -o out {options}", 1).splitlines()
+    assert line.endswith(f"pip install '.[{extra}]'")

@@ -79,6 +79,13 @@ def test_a_range_of_planes_gives_an_image_each(stack):
     assert listing(pattern="a*") == [f"a_plane{n}.regions.csv" for n in (2, 3, 7)]
 
 
+def test_two_ranges_of_planes_are_two_volumes(stack):
+    for planes in ("2-5", "1-3", "2-5"):
+        run(f"segment a.tif -o out --volume --plane {planes} --save labels")
+    depths = {p.name: len(read_labels(p)) for p in Path("out").glob("*.labels.*")}
+    assert depths == {"a.labels.tif": 4, "a_planes1-3.labels.tif": 3}
+
+
 @pytest.mark.parametrize("given", ["slices", "slices.npy"])
 def test_the_flag_makes_a_volume_of_what_does_not_say(stack, given):
     stack[5:] = 250
@@ -142,6 +149,21 @@ def test_a_tiled_scene_has_the_results_of_one_in_memory():
         name = "a.regions.geojson"
         assert Path(folder, name).read_bytes() == Path("whole", name).read_bytes()
     assert tifffile.imread("out/a.boundaries.tif").max(axis=0).argmax() in (23, 24)
+
+
+@pytest.mark.parametrize("image", ["", "--image a.tif"])
+def test_a_hierarchy_past_the_limit_is_cut_in_chunks(monkeypatch, image):
+    save_placed("a.tif", two_halves((48, 64), 24))
+    run("segment a.tif -o out --save hierarchy")
+    command = f"cut out/a.hierarchy.npz --segments 2 --save all {image} -o"
+    run(f"{command} whole")
+    monkeypatch.setattr("springcut.io.hierarchy.MAX_PIXELS", 1000)
+    run(f"{command} chunks")
+    assert not listing("chunks", "*.html")
+    assert rows("chunks/a.regions.csv") == rows("whole/a.regions.csv")
+    np.testing.assert_array_equal(
+        *(read_labels(f"{f}/a.labels.tif") for f in ("chunks", "whole"))
+    )
 
 
 def test_labels_as_zarr():

@@ -14,7 +14,7 @@ import springcut
 from springcut.classes.model import Classes
 from springcut.cli.folder import OutputFolder, solving_part
 from springcut.cli.items import Inputs, Item
-from springcut.cli.job import Job, check_large_extra, run_jobs
+from springcut.cli.job import Job, run_jobs
 from springcut.cli.learning import learn, marker_names, named
 from springcut.cli.manifest import Entry, Stamp, input_stamp
 from springcut.cli.names import SUFFIXES, candidates, counted, folded, next_door
@@ -22,6 +22,7 @@ from springcut.cli.publishing import open_folder, publish
 from springcut.cli.runner import Runner, open_runner
 from springcut.cli.settings import Settings, as_words, recipe_of
 from springcut.cli.tables import print_fractions
+from springcut.io.paths import require_extra
 
 _INDICES = "series", "time", "plane"  # An entry has them as its part.
 _TEACHING = "n_classes", "markers", "class_field"
@@ -44,8 +45,6 @@ class Batch:
     def run(self) -> None:
         """Segment every image; a bad one is named, and fails the command at the end."""
         self.settings.check_saving(self.save)
-        if self.settings.zarr:
-            check_large_extra("--zarr writes through Zarr")
         file = self.classes_file
         classes = named(springcut.read_classes(file), self.settings) if file else None
         with _connect(self.scheduler) as cluster, open_runner(self.n_threads) as runner:
@@ -202,7 +201,7 @@ def _connect(address: str | None) -> Iterator[Executor | None]:
     if address is None:
         yield None
         return
-    check_large_extra("--scheduler works through Dask")
+    require_extra("large", "--scheduler", "dask", "distributed", "zarr")
     from distributed import Client
 
     with Client(address) as client:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib.util import find_spec
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from springcut.cli.saving import Outcome, Result
 from springcut.cli.settings import Settings
 from springcut.core.blocks import Progress, quietly
 from springcut.core.image import MAX_PIXELS, MAX_SAMPLES, as_image
-from springcut.io.paths import INSTALL_LARGE
+from springcut.io.paths import require_extra
 from springcut.io.sizes import pixels_across, pixels_in
 from springcut.methods import Auto
 from springcut.methods.learned import LearnedMethod
@@ -69,10 +68,10 @@ class Job:
     def checked(self, *, has_classes: bool) -> "Job":
         """Refuse what cannot be done with this image, and spell out "all"."""
         if self.in_tiles:
-            why = "too large to hold in memory, so " * self.is_large
-            check_large_extra(why := f"it is {why}to go in tiles")
+            why = " (it is too large to hold in memory)" * self.is_large
+            require_extra("large", f"working in tiles{why}", "dask", "zarr")
             if not isinstance(self.settings.method, LearnedMethod):
-                raise ValueError(f"{why}, where the papers' --method cannot be used")
+                raise ValueError(f"the papers' --method cannot work in tiles{why}")
         n_axes = len(self.item.shape)
         barred = barred_kinds(n_axes, in_tiles=self.in_tiles, has_classes=has_classes)
         return replace(self, kinds=resolve_kinds(self.kinds, barred))
@@ -212,9 +211,3 @@ def run_jobs(
     yield from runner.run(title, whole, lambda job: job.item.size, cluster)
     tiled = {job: partial(in_stages, sent(job)) for job in jobs if job.in_tiles}
     yield from runner.run(f"{title} in tiles", tiled, lambda job: MAX_PIXELS)
-
-
-def check_large_extra(reason: str) -> None:
-    """Say how to get Dask and Zarr, if they are missing."""
-    if not all(map(find_spec, ("dask", "distributed", "zarr"))):
-        raise ValueError(f"{reason}: {INSTALL_LARGE}")

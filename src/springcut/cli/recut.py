@@ -23,6 +23,7 @@ from springcut.cli.publishing import open_folder, publish
 from springcut.cli.runner import open_runner
 from springcut.cli.saving import Outcome, Result
 from springcut.cli.settings import Settings, as_words, given, recipe_of
+from springcut.io.paths import require_extra
 from springcut.regions.hierarchy import ChunkedHierarchy
 
 
@@ -73,6 +74,8 @@ class Recut:
     def _cut(self, file: Path, entry: Entry, drafts: Path) -> Outcome:
         tree, metadata = io.read_hierarchy(file), io.read_hierarchy_metadata(file)
         shape, in_tiles = tree.leaves.shape, isinstance(tree, ChunkedHierarchy)
+        if in_tiles:
+            require_extra("large", "a hierarchy this large", "dask", "zarr")
         barred = barred_kinds(len(shape), in_tiles=in_tiles, has_classes=False)
         barred |= dict.fromkeys({*SUFFIXES} - {*self.possible}, "it needs the solve")
         kinds = resolve_kinds(self.save, barred)

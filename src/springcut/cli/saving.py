@@ -73,10 +73,10 @@ class Result:
                 names = None if self.class_names is None else self._names
                 self._twin("write_labels")(path, labels, metadata, class_names=names)
             case "overlay":
-                drawn = (
-                    large.TiledAnalysis(image, Auto()) if self._is_chunked else image
-                )
-                self._twin("write_overlay")(path, labels, drawn)
+                if self._is_chunked:
+                    image = large.TiledAnalysis(image, Auto())
+                key = {n: self._names.get(n, "") for n in self._class_areas}
+                self._twin("write_overlay")(path, labels, image, class_names=key)
             case "boundaries":
                 self._write_map(path, self.boundaries, kind)
             case "hierarchy":
@@ -192,9 +192,8 @@ class Result:
 
     @cached_property
     def _table(self) -> Table:
-        bare = {"metadata": self.metadata} if self.image is None else {}
         table = self._twin("region_table")(
-            self._regions, self.image, classes=self._classes, **bare
+            self._regions, self.image, classes=self._classes, metadata=self.metadata
         )
         if not self._names:
             return table

@@ -9,6 +9,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from springcut import io
 from springcut.cli.names import SUFFIXES
+from springcut.io.paths import require_extra
 from springcut.io.sizes import pixels_in
 from springcut.methods import METHODS, Auto, Method, as_method
 
@@ -39,6 +40,8 @@ class Settings:
 
     def check_saving(self, kinds: Collection[str]) -> None:
         """Refuse, before any work, what could not be written."""
+        if self.zarr:
+            require_extra("large", "--zarr", "zarr", "ome_zarr")
         polygons = {"geojson", "gpkg", "all"} & {*kinds}
         if self.simplify and not polygons:
             raise ValueError("--simplify goes with --save geojson or gpkg")

@@ -12,29 +12,50 @@ from springcut.regions.summary import PERCENTILES, diameters_by_unit
 _SIZE = 900, 560
 _LEFT, _TOP, _RIGHT, _BOTTOM = 90, 90, 860, 480
 _BAR, _MARK, _GRID = (86, 132, 190), (190, 60, 40), (225, 225, 225)
-_MOST_BINS = 50
+_MOST_BINS, _MOST_CHARTS = 50, 12
 _WIDE = 12  # Where the largest is this many times the median, the axis is logarithmic.
 
 
 def size_histogram(table: Mapping[str, Array]) -> Array:
     """Return an RGB chart of the equivalent diameters, with D10, D50 and D90.
 
-    A table of images with and without a scale gets one chart for each unit.
+    There is one chart for each class, unless they are many, and for each unit where
+    only some images have a scale.
 
     Examples
     --------
     >>> size_histogram(springcut.io.region_table(labels)).shape
     (560, 900, 3)
     """
-    return np.vstack([_chart(*each) for each in diameters_by_unit(table).items()])
+    charts = [
+        (name, unit, diameters)
+        for name, part in _by_class(table).items()
+        for unit, diameters in diameters_by_unit(part).items()
+    ]
+    filled = [chart for chart in charts if len(chart[2])]
+    return np.vstack([_chart(*chart) for chart in filled or charts[:1]])
 
 
-def _chart(unit: str, diameters: Floats) -> Array:
+def _by_class(table: Mapping[str, Array]) -> dict[str, Mapping[str, Array]]:
+    """Return the rows of each class, by the words that begin its title."""
+    ids = np.nan_to_num(np.asarray(table.get("class", ()), float))
+    if not 0 < len(np.unique(ids)) <= _MOST_CHARTS:
+        return {"": table}
+    parts: dict[str, Mapping[str, Array]] = {}
+    for number in np.unique(ids):
+        part = {key: np.asarray(cells)[ids == number] for key, cells in table.items()}
+        names = {name for name in part.get("class_name", ()) if name.isascii()}
+        name = f" {names.pop()}".rstrip() if len(names) == 1 else ""
+        parts[f"Class {number:.0f}{name}: " if number else ""] = part
+    return parts
+
+
+def _chart(name: str, unit: str, diameters: Floats) -> Array:
     unit = unit.replace("Å", "angstrom")  # The font has only ASCII.
     picture = PIL.Image.new("RGB", _SIZE, "white")
     pen = ImageDraw.Draw(picture)
     pen.font = ImageFont.load_default(16)
-    title, middle = f"{len(diameters):,} objects", (_LEFT + _RIGHT) / 2
+    title, middle = f"{name}{len(diameters):,} objects", (_LEFT + _RIGHT) / 2
     if len(diameters):
         marks = np.percentile(diameters, PERCENTILES)
         named = zip(PERCENTILES, marks, strict=True)

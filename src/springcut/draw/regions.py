@@ -1,6 +1,6 @@
 """Regions shown on their image: tinted and outlined, or cut out one by one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil, sqrt
 
 import numpy as np
@@ -16,11 +16,14 @@ from springcut.regions.labelled import image_under
 
 _PIXELS_PER_LINE_WIDTH = 1200
 _CUTS_SIDE = 400, 4000  # The least and the greatest length of a volume's longest side.
+_KEY_SHARE = 0.06  # The most of a picture that its key may hide.
 _PANEL_SIDE, _CAPTION, _GAP = 240, 20, 8
 _PANEL_BACKGROUND = np.array([226, 230, 236], np.uint8)
 
 
-def overlay(image: ImageLike, labels: ArrayLike) -> Array:
+def overlay(
+    image: ImageLike, labels: ArrayLike, *, class_names: Mapping[int, str] | None = None
+) -> Array:
     """Return the image with each region tinted in its own colour, and outlined.
 
     Parameters
@@ -28,6 +31,8 @@ def overlay(image: ImageLike, labels: ArrayLike) -> Array:
     image : array_like or Image
     labels : array of int, shape (H, W) or (D, H, W)
         Where valid pixels are 0, they are a ground and keep their colours.
+    class_names : mapping of int to str, optional
+        Adds a key to these ids in the lower left corner, if it hides little.
 
     Returns
     -------
@@ -63,7 +68,7 @@ def overlay(image: ImageLike, labels: ArrayLike) -> Array:
             rows[light[start:stop]] = 255
 
     map_blocks(paint, len(labels), max(1, 2**17 // labels.shape[1]))
-    return picture
+    return _with_key(picture, class_names) if class_names else picture
 
 
 def region_sheet(image: ImageLike, labels: ArrayLike, *, most: int = 24) -> Array:
@@ -161,6 +166,31 @@ def _outlines(labels: Array, width: int) -> tuple[Bools, Bools]:
             one[: -1 - step] |= differ[step:]
             other[1 + step :] |= differ[: len(differ) - step]
     return before, after
+
+
+def _with_key(picture: Array, class_names: Mapping[int, str]) -> Array:
+    from PIL import ImageDraw, ImageFont
+
+    height, width, _ = picture.shape
+    size = max(11, round(sqrt(height * width) / 50))
+    font, step = ImageFont.load_default(size), round(1.4 * size)
+    # The font has only ASCII; the tables tell the other names by their ids.
+    lines = {
+        n: f"{n}  {name * name.isascii()}".strip()
+        for n, name in sorted(class_names.items())
+    }
+    across = round(max(map(font.getlength, lines.values())) + 1.5 * step)
+    down = step * len(lines)
+    if across > width or down > height or across * down > _KEY_SHARE * height * width:
+        return picture
+    key = PIL.Image.new("RGB", (across, down), "white")
+    pen = ImageDraw.Draw(key)
+    for row, (number, line) in enumerate(lines.items()):
+        tint = label_colours([number])[0] // 2 + 64  # Between its colour and its tint.
+        pen.rectangle((0, row * step, step - 1, (row + 1) * step), tuple(tint.tolist()))
+        pen.text((1.25 * step, (row + 0.5) * step), line, "black", font, "lm")
+    picture[-down:, :across] = key
+    return picture
 
 
 def _lay_out(panels: dict[str, Array]) -> Array:

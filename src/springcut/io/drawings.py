@@ -13,9 +13,15 @@ from springcut.io.png import write_png
 from springcut.io.table import unwrapped
 
 
-def write_overlay(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:
-    """Save the image with its regions tinted and outlined, at full size."""
-    write_png(path, draw.overlay(*unwrapped(image, labels)))
+def write_overlay(
+    path: PathLike,
+    labels: ArrayLike,
+    image: ImageLike,
+    *,
+    class_names: Mapping[int, str] | None = None,
+) -> None:
+    """Save the image with its regions tinted and outlined, and a key to any classes."""
+    write_png(path, draw.overlay(*unwrapped(image, labels), class_names=class_names))
 
 
 def write_sheet(path: PathLike, labels: ArrayLike, image: ImageLike) -> None:

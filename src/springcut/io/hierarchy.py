@@ -2,8 +2,8 @@
 
 import json
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from math import prod
 from typing import IO, Any
 
@@ -13,7 +13,8 @@ from numpy.lib import format as npy
 from springcut.core.arrays import Ints
 from springcut.core.grid import Grid, Shape, Window, shape_of, whole
 from springcut.core.image import MAX_PIXELS, MAX_VOXELS, TooLargeError
-from springcut.io.paths import ContentError, PathLike, atomic, reading
+from springcut.io.archives import open_archive
+from springcut.io.paths import ContentError, PathLike, atomic
 from springcut.io.placement import plain_metadata
 from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.hierarchy import ChunkedHierarchy, Hierarchy
@@ -112,23 +113,8 @@ def read_hierarchy_metadata(path: PathLike) -> dict[str, Any]:
         return plain_metadata(json.loads(arrays["metadata"].item()))
 
 
-@contextmanager
-def _archive(path: PathLike) -> Iterator[Any]:
-    with reading(path):
-        if not zipfile.is_zipfile(path):
-            raise ContentError("not a hierarchy file, or a truncated one")
-        with np.load(path, allow_pickle=False) as arrays:
-            if _VERSION_KEY not in arrays:
-                raise ContentError("not a hierarchy file")
-            entries = (e for e in arrays.zip.infolist() if e.filename != "leaves.npy")
-            if sum(entry.file_size for entry in entries) > _MOST_BYTES:
-                raise TooLargeError("the hierarchy is too large to hold in memory")
-            if (version := int(arrays[_VERSION_KEY])) not in range(1, _VERSION + 1):
-                raise ContentError(
-                    f"the hierarchy has format version {version}, and this springcut "
-                    f"reads up to version {_VERSION}; upgrade it"
-                )
-            yield arrays
+def _archive(path: PathLike) -> AbstractContextManager[Any]:
+    return open_archive(path, "hierarchy", _VERSION, _MOST_BYTES, ["leaves.npy"])
 
 
 def _slabs(shape: Shape) -> Grid:

@@ -4,15 +4,13 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeAlias
 
 from springcut.core.image import TooLargeError
 
 PathLike: TypeAlias = str | os.PathLike[str]
-INSTALL_LARGE = (
-    "large images need springcut[large]: in springcut's folder, pip install '.[large]'"
-)
 
 
 @contextmanager
@@ -57,6 +55,15 @@ def is_zarr(path: PathLike) -> bool:
 
 class ContentError(ValueError):
     """A file was understood, and cannot be used as asked."""
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Say what to install, unless these modules of an extra are there."""
+    if not all(map(find_spec, modules)):
+        raise ContentError(
+            f"{purpose} needs springcut[{extra}]: in springcut's folder, "
+            f"pip install '.[{extra}]'"
+        )
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from springcut.core.arrays import Array
+from springcut.regions.scale import to_map
 
 NOT_PLACED = "it is placed on a map and the image is not, so they cannot be aligned"
 # By their size in metres or radians, in millionths. Both kinds of foot are "ft".
@@ -88,8 +89,9 @@ def moved(metadata: Mapping[str, Any], row: int, col: int) -> dict[str, Any]:
     """Return the metadata of a window whose corner is at this pixel."""
     found = dict(metadata)
     if "transform" in found:
-        a, b, c, d, e, f = found["transform"]
-        found["transform"] = [a, b, a * col + b * row + c, d, e, d * col + e * row + f]
+        a, b, _, d, e, _ = found["transform"]
+        x, y = to_map(found["transform"], row, col)
+        found["transform"] = [a, b, x, d, e, y]
     if "gcps" in found:
         points = [[r - row, c - col, *rest] for r, c, *rest in found["gcps"]["points"]]
         found["gcps"] = found["gcps"] | {"points": points}
@@ -124,9 +126,7 @@ def bounds_in(
     """Return a placed image's (west, south, east, north) in a reference system."""
     from rasterio.warp import transform_bounds
 
-    a, b, c, d, e, f = metadata["transform"]
-    rows, cols = np.meshgrid([0, shape[-2]], [0, shape[-1]])
-    xs, ys = a * cols + b * rows + c, d * cols + e * rows + f
+    xs, ys = to_map(metadata["transform"], *np.meshgrid([0, shape[-2]], [0, shape[-1]]))
     bounds = xs.min(), ys.min(), xs.max(), ys.max()
     if crs is None or metadata.get("crs", crs) == crs:
         return bounds

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from springcut.core.checks import check_number
 from springcut.core.image import ImageLike
 from springcut.io.geojson import write_features
 from springcut.io.labels import as_labels
-from springcut.io.paths import PathLike, atomic
+from springcut.io.paths import PathLike, atomic, require_extra
 from springcut.io.placement import plain_metadata
 from springcut.io.table import metadata_of, region_table, unwrapped
 from springcut.regions.chunked import ChunkedLabels
@@ -95,14 +94,10 @@ def check_polygon_extra(path: PathLike, simplify: float | None = None) -> None:
     """Refuse, before any work, polygons that cannot be written as asked."""
     if simplify is not None:
         check_number("simplify", simplify, 0)
-    needed = (
-        ["pyogrio", "shapely"] if _is_geopackage(path) else ["shapely"] * bool(simplify)
-    )
-    if not all(map(find_spec, needed)):
-        raise ValueError(
-            "GeoPackages and simplified polygons need springcut[geo]: "
-            "in springcut's folder, pip install '.[geo]'"
-        )
+    if _is_geopackage(path):
+        require_extra("geo", "a GeoPackage", "pyogrio", "shapely")
+    if simplify:
+        require_extra("geo", "simplifying polygons", "shapely")
 
 
 def _is_geopackage(path: PathLike) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from springcut.core.arrays import Array
 from springcut.io.axes import named_roles, size_of
 from springcut.io.conventions import describe_array, masked, missing_values
-from springcut.io.paths import INSTALL_LARGE, ContentError
+from springcut.io.paths import ContentError, require_extra
 from springcut.io.series import Index, Series
 from springcut.io.units import scale_of
 
@@ -47,10 +47,8 @@ def find_npy_series(path: Path) -> list[Series]:
 
 def find_zarr_series(path: Path) -> list[Series]:
     """Describe an array, the one in a group, or each image of an OME-Zarr store."""
-    try:
-        import zarr
-    except ImportError:
-        raise ContentError(f"to read Zarr, {INSTALL_LARGE}") from None
+    require_extra("large", "reading Zarr", "zarr")
+    import zarr
 
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Group):

@@ -17,7 +17,7 @@ from springcut.io.inputs import Given
 from springcut.io.labels import as_labels
 from springcut.io.paths import PathLike, atomic, reading
 from springcut.io.placement import plain_metadata
-from springcut.regions.labelled import image_under
+from springcut.regions.labelled import blank_image, image_under
 from springcut.regions.measurements import (
     Measurements,
     Table,
@@ -71,8 +71,7 @@ def region_table(
                 f"classes must have shape {labels.shape}, got {classes.shape}"
             )
         classes = region_classes(class_pairs(labels, classes))
-    blank = Image(np.empty((*labels.shape, 0)), np.broadcast_to(True, labels.shape))
-    image = blank if image is None else image_under(labels, image)
+    image = blank_image(labels.shape) if image is None else image_under(labels, image)
     window = whole(labels.shape)
     return Measurements.of(labels, image, window, window).table(metadata, classes)
 

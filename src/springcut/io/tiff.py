@@ -112,19 +112,7 @@ def _describe(
 ) -> TiffSeries:
     series = file.series[numbers[0]]
     page = series.keyframe
-    shape, axes = series.shape, "".join(_ROLES.get(axis, "T") for axis in series.axes)
-    sides = {"Y": page.rowsperstrip, "X": page.imagewidth}
-    if _is_mappable(series):
-        sides = {}
-    elif page.is_tiled:
-        sides = {"Y": page.tilelength, "X": page.tilewidth}
-    chunk = tuple(min(sides.get(r, 1), n) for r, n in zip(axes, shape, strict=True))
-    if len(numbers) > 1:
-        shape, axes, chunk = (len(numbers), *shape), f"Q{axes}", (1, *chunk)
-    elif series.kind == "shaped" and set(axes) == set("QYX"):
-        axes = "Q" * len(
-            axes
-        )  # tifffile saves any array so: its last axis may be bands.
+    shape, axes, chunk = _layout(series, len(numbers))
     photometric, palette = _meaning(page)
     first_extra = page.samplesperpixel - len(page.extrasamples)
     extras = enumerate(page.extrasamples, first_extra)
@@ -156,6 +144,24 @@ def _describe(
         bits=page.bitspersample,
         is_premultiplied=is_premultiplied,
     )
+
+
+def _layout(series: Any, n_series: int) -> tuple[tuple[int, ...], str, tuple[int, ...]]:
+    """Return the shape, the axes' roles and the chunk of so many like series."""
+    page = series.keyframe
+    shape, axes = series.shape, "".join(_ROLES.get(axis, "T") for axis in series.axes)
+    sides = {"Y": page.rowsperstrip, "X": page.imagewidth}
+    if _is_mappable(series):
+        sides = {}
+    elif page.is_tiled:
+        sides = {"Y": page.tilelength, "X": page.tilewidth}
+    chunk = tuple(min(sides.get(r, 1), n) for r, n in zip(axes, shape, strict=True))
+    if n_series > 1:
+        shape, axes, chunk = (n_series, *shape), f"Q{axes}", (1, *chunk)
+    elif series.kind == "shaped" and set(axes) == set("QYX"):
+        # tifffile saves any array so: its last axis may be bands.
+        axes = "Q" * len(axes)
+    return shape, axes, chunk
 
 
 def _meaning(page: Any) -> tuple[int, Array | None]:

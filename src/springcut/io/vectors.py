@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from springcut.core.arrays import Array
 from springcut.core.grid import Shape, Window, corner_of, shape_of
-from springcut.io.paths import ContentError, PathLike, reading, signature
+from springcut.io.paths import ContentError, PathLike, reading, require_extra, signature
 from springcut.io.placement import NOT_PLACED, Target, as_crs, bounds_in, moved
 from springcut.io.raster import Raster, RasterFile
 
@@ -101,18 +100,11 @@ def read_shapes(path: PathLike) -> Shapes:
         return _read_geojson(json.loads(Path(path).read_bytes()))
 
 
-def _from_geo_extra(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise ContentError(
-            "to read it you need springcut[geo]: in springcut's folder, pip install "
-            "'.[geo]'"
-        ) from None
-
-
 def _read_layer(path: Path) -> Shapes:
-    pyogrio, shapely = map(_from_geo_extra, ("pyogrio", "shapely"))
+    require_extra("geo", "reading it", "pyogrio", "shapely")
+    import pyogrio
+    import shapely
+
     layers = [name for name, kind in pyogrio.list_layers(path) if kind is not None]
     if len(layers) != 1:
         names = ", ".join(layers) or "none"
@@ -237,7 +229,9 @@ def _reprojected(
 
 
 def _clipped(geometry: Any, box: Array) -> Any:
-    shapely = _from_geo_extra("shapely")
+    require_extra("geo", "reading it", "shapely")
+    import shapely
+
     part = shapely.clip_by_rect(shapely.geometry.shape(geometry), *box)
     return None if part.is_empty else part.__geo_interface__
 

@@ -10,7 +10,7 @@ import numpy as np
 from springcut.core.grid import Grid
 from springcut.draw.colours import label_colours
 from springcut.io.output import Output
-from springcut.io.paths import INSTALL_LARGE
+from springcut.io.paths import require_extra
 from springcut.io.units import LONG_NAMES
 
 # By the number of sides.
@@ -21,11 +21,9 @@ _SMALLEST_LEVEL = 512
 
 def write_ome_zarr(path: Path, output: Output) -> None:
     """Write a label image. A placement, which OME lacks, goes in its attributes."""
-    try:
-        import zarr
-        from ome_zarr.writer import add_metadata, write_multiscales_metadata
-    except ImportError:
-        raise ValueError(f"to write OME-Zarr, {INSTALL_LARGE}") from None
+    require_extra("large", "writing OME-Zarr", "zarr", "ome_zarr")
+    import zarr
+    from ome_zarr.writer import add_metadata, write_multiscales_metadata
 
     metadata, names = output.metadata, "zyx"[-len(output.shape) :]
     group = zarr.create_group(path)

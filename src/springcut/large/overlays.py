@@ -1,5 +1,6 @@
 """The overlay of labels of any size, reduced to fit a screen."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from math import ceil, prod, sqrt
@@ -25,6 +26,7 @@ def write_overlay(
     labels: ChunkedLabels,
     analysis: TiledAnalysis,
     *,
+    class_names: Mapping[int, str] | None = None,
     progress: Progress = quietly,
 ) -> None:
     """Save the image with its regions tinted and outlined, at up to 4 megapixels."""
@@ -35,7 +37,7 @@ def write_overlay(
     cuts = [_reduced(blocks, labels, window, step) for window in windows]
     spacing = blocks.metadata.get("pixel_size", (1, 1, 1))
     image, small = side_by_side(cuts, spacing) if is_volume else cuts[0]
-    io.write_overlay(path, small, image)
+    io.write_overlay(path, small, image, class_names=class_names)
 
 
 def _reduced(

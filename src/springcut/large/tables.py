@@ -1,18 +1,21 @@
 """The table of regions, for labels of any size."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from springcut.core.arrays import Ints
 from springcut.core.blocks import Job, Progress, block_side, quietly
-from springcut.core.grid import Grid, Window, padded, whole
+from springcut.core.grid import Grid, Window, padded, shape_of, whole
 from springcut.core.image import Image
 from springcut.io.paths import PathLike
 from springcut.io.table import write_table
 from springcut.large.sources import Source
-from springcut.large.tasks import OnDask
+from springcut.large.tasks import OnDask, task
 from springcut.regions.chunked import ChunkedLabels
+from springcut.regions.labelled import blank_image
 from springcut.regions.measurements import (
     Measurements,
     Table,
@@ -24,12 +27,15 @@ from springcut.regions.outlines import HALO
 
 def region_table(
     labels: ChunkedLabels,
-    source: Source,
+    source: Source | None = None,
     *,
     classes: ChunkedLabels | None = None,
+    metadata: Mapping[str, Any] | None = None,
     progress: Progress = quietly,
 ) -> Table:
     """Return the columns of `io.region_table`, reading one window at a time."""
+    source = source or Source(labels.shape, 1, _read_no_bands)
+    metadata = metadata or source.metadata
     for each in (labels, classes or labels):
         if each.shape != source.shape:
             raise ValueError(
@@ -44,12 +50,12 @@ def region_table(
         jobs.append(Job(partial(_measure, labels.around(outer), block, outer), [outer]))
     measured = Measurements.total(blocks.run("Measuring regions", jobs))
     if classes is None:
-        return measured.table(source.metadata)
+        return measured.table(metadata)
     jobs = [
         Job(partial(_pair, labels.around(w), classes.around(w), w)) for w in windows
     ]
     pairs = np.concatenate(blocks.run("Finding the regions' classes", jobs))
-    return measured.table(source.metadata, region_classes(pairs))
+    return measured.table(metadata, region_classes(pairs))
 
 
 def write_regions(
@@ -61,6 +67,10 @@ def write_regions(
 ) -> None:
     """Save `region_table` as CSV."""
     write_table(path, region_table(labels, source, progress=progress))
+
+
+def _read_no_bands(window: Window) -> Any:
+    return task(blank_image)(shape_of(window))
 
 
 def _measure(

@@ -17,3 +17,8 @@ def image_under(labels: Ints, image: ImageLike) -> Image:
             f"got {labels.shape}"
         )
     return as_image(image)
+
+
+def blank_image(shape: tuple[int, ...]) -> Image:
+    """Return an image of no bands, to measure labels by their shapes alone."""
+    return Image(np.empty((*shape, 0)), np.broadcast_to(True, shape))

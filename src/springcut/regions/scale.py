@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from springcut.core.arrays import Array, Floats
+from springcut.core.arrays import Floats
 
 _MILLIMETRES = {"inch": 25.4, "cm": 10.0}
 _EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669438  # WGS 84
@@ -66,7 +66,7 @@ def ground_scale(metadata: Mapping[str, Any], centroids: Floats) -> Scale | None
     return Scale(spacing, abs(a * e - b * d) * east * north, "m")
 
 
-def to_map(transform: Sequence[float], rows: Array, cols: Array) -> tuple[Array, Array]:
+def to_map(transform: Sequence[float], rows: Any, cols: Any) -> tuple[Any, Any]:
     """Return x and y for positions measured from the image's top left corner."""
     a, b, c, d, e, f = map(float, transform[:6])
     return a * cols + b * rows + c, d * cols + e * rows + f
