@@ -11,7 +11,7 @@ from springcut.core.threads import map_blocks, map_items
 from springcut.features.windows import window_mean
 from springcut.regions.graph import sum_by_group
 from springcut.regions.labels import connected_regions
-from springcut.regions.upsampling import adopt_strays
+from springcut.regions.specks import adopt_strays
 
 # These were chosen on BSDS500 train and on generated mosaics.
 _REACHES = (0.5, 0.5, 0.35, 0.35, 0.2, 0.2, 0.1, 0.05)  # Of each round, in windows.

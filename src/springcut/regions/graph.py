@@ -33,12 +33,6 @@ def sum_by_group(rows: Floats, group: Ints, n_groups: int) -> Floats:
     return sums
 
 
-def gather_borders(ends: Ints, values: Floats, n_regions: int) -> tuple[Ints, Floats]:
-    """Return the distinct pairs among (M, 2) `ends`, and the sums of their values."""
-    pairs, number = distinct_pairs(ends, n_regions)
-    return pairs, sum_by_group(values, number, len(pairs))
-
-
 @kernel
 def _add_map(labels: Ints, values: Floats, shifts: Ints, sums: Floats) -> None:
     """Add to each label the values under its pixels, one run at a time."""

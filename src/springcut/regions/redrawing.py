@@ -14,8 +14,8 @@ from springcut.regions.chunked import ChunkedLabels, Packed
 from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy, Hierarchy
 from springcut.regions.labels import connected_regions, linked_groups
+from springcut.regions.specks import adopt_across
 from springcut.regions.upsampling import (
-    adopt_across,
     upsample_labels,
     working_positions,
 )

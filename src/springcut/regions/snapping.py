@@ -8,7 +8,7 @@ from springcut.core.arrays import Floats, Ints
 from springcut.core.jit import kernel
 from springcut.regions.graph import RegionGraph, sum_map
 from springcut.regions.labels import connected_regions, relabelled
-from springcut.regions.upsampling import adopt_across
+from springcut.regions.specks import adopt_across
 
 _SWEEPS = 3  # Each moves a border by a pixel at most.
 _SMOOTHNESS = 0.3  # The Potts prior's cost of an unlike neighbour, in log likelihood.

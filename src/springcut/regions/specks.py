@@ -1,10 +1,9 @@
-"""Clear small pieces out of a labelling that no tree holds."""
+"""Giving the small pieces of a labelling to their neighbours."""
 
 import numpy as np
 
-from springcut.core.arrays import Ints
-from springcut.regions.labels import connected_regions
-from springcut.regions.upsampling import adopt_strays
+from springcut.core.arrays import Array, Bools, Ints
+from springcut.regions.labels import connected_regions, touching_pairs
 
 
 def without_specks(labels: Ints, min_size: int, keep: Ints | None = None) -> Ints:
@@ -25,3 +24,21 @@ def without_specks(labels: Ints, min_size: int, keep: Ints | None = None) -> Int
     if keep is not None:
         small[parts.flat[keep]] = False
     return label[adopt_strays(parts, small)][parts]
+
+
+def adopt_strays(parts: Ints, stray: Bools) -> Ints:
+    """Return each part's owner: itself or, if stray, whoever it touches most."""
+    if not stray.any():
+        return np.arange(len(stray))
+    return adopt_across(*touching_pairs(parts), stray)
+
+
+def adopt_across(pairs: Ints, length: Array, stray: Bools) -> Ints:
+    """Do as `adopt_strays`, given the pairs that touch and their borders' lengths."""
+    owner, stray = np.arange(len(stray)), stray.copy()
+    pairs = pairs[np.argsort(-length, kind="stable")]
+    pairs = np.stack([pairs, pairs[:, ::-1]], axis=1).reshape(-1, 2)
+    while len(offers := pairs[stray[pairs[:, 0]] & ~stray[pairs[:, 1]]]):
+        adopted, first = np.unique(offers[:, 0], return_index=True)
+        owner[adopted], stray[adopted] = owner[offers[first, 1]], False
+    return owner

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from springcut.core.arrays import Array, Bools, Floats, Ints
+from springcut.core.arrays import Array, Floats, Ints
 from springcut.core.grid import Shape
 from springcut.core.jit import kernel
 from springcut.core.morphology import opened
 from springcut.core.resampling import BOX, LINEAR, resample
 from springcut.core.threads import map_items
-from springcut.regions.labels import touching_pairs
 
 # A full pixel takes the votes of this many working pixels in each of this many lines:
 # four rows of an image, or two rows in each of two planes of a volume.
@@ -174,24 +173,6 @@ def upsample_labels(
 def working_positions(pixels: Ints, few: int, many: int) -> Floats:
     """Return where these of `many` full pixels lie among `few` working pixels."""
     return (pixels + 0.5) * few / many - 0.5
-
-
-def adopt_strays(parts: Ints, stray: Bools) -> Ints:
-    """Return each part's owner: itself or, if stray, whoever it touches most."""
-    if not stray.any():
-        return np.arange(len(stray))
-    return adopt_across(*touching_pairs(parts), stray)
-
-
-def adopt_across(pairs: Ints, length: Array, stray: Bools) -> Ints:
-    """Do as `adopt_strays`, given the pairs that touch and their borders' lengths."""
-    owner, stray = np.arange(len(stray)), stray.copy()
-    pairs = pairs[np.argsort(-length, kind="stable")]
-    pairs = np.stack([pairs, pairs[:, ::-1]], axis=1).reshape(-1, 2)
-    while len(offers := pairs[stray[pairs[:, 0]] & ~stray[pairs[:, 1]]]):
-        adopted, first = np.unique(offers[:, 0], return_index=True)
-        owner[adopted], stray[adopted] = owner[offers[first, 1]], False
-    return owner
 
 
 def _taps(positions: Sequence[Floats], lengths: Shape) -> _Taps:
