@@ -110,6 +110,7 @@ def test_command_examples_succeed(page, users_folder):
         if line.startswith("springcut ")
     ]
     assert commands
+    Path("out/photo.labels.png").unlink()  # It would be spared as the user's own.
     for words in commands:
         result = CliRunner().invoke(main, words[1:])
         assert result.exit_code == 0, result.output

@@ -57,11 +57,6 @@ def sample_image(blocks: Blocks, fence: float = FENCE) -> Sample:
     return Sample(intensity, box, places, sum(draw.n_valid for draw in draws))
 
 
-def sample_pixels(image: Image, count: int = SAMPLE_PIXELS) -> Array:
-    """Return about `count` valid pixels as (N, bands), always the same ones."""
-    return _pixels_at(image, _choose(image, count))
-
-
 def _draw(window: Window, count: int, image: Image) -> _Draw | None:
     valid = image.valid
     if not (n_valid := int(np.count_nonzero(valid))):
