@@ -1,8 +1,8 @@
 """The default method: its accuracy, its speed beside its peers, and large images.
 
-    python benchmarks/auto.py DATA [--parts accuracy speed sizes]
+    python benchmarks/auto.py DATA [--parts accuracy textures steadiness speed sizes]
 
-DATA holds bsds500/ and outex/.
+DATA holds bsds500/, outex/ and real-textures/.
 """
 
 import argparse
@@ -12,7 +12,9 @@ import numpy as np
 import PIL.Image
 from labelled_sets import timed
 from scipy import ndimage
+from skimage import data as samples
 from skimage import graph, segmentation
+from sklearn.metrics import adjusted_rand_score
 
 import springcut
 from springcut.evaluate import read_bsds_truths, score_image, summarise
@@ -42,15 +44,58 @@ def accuracy(data):
     print(f"PRI {tree.ods_pri:.3f}, VI {tree.ods_vi:.3f}")
     print(f"covering of the default cut {summarise(cuts).ods_covering:.3f}")
     print(f"F of boundary_map {summarise(maps).ods_f:.3f}")
-    right, counts = [], []
-    for path in sorted(data.glob("outex/images/*.png")):
+
+
+def labelled_trees(folder):
+    for path in sorted((folder / "images").iterdir()):
         tree = springcut.region_hierarchy(springcut.read_image(path))
-        truth = read_labels(data / "outex/labels" / path.name)
+        yield tree, read_labels(folder / "labels" / f"{path.stem}.png")
+
+
+def rand_index(labels, truth):
+    return adjusted_rand_score(truth[::2, ::2].ravel(), labels[::2, ::2].ravel())
+
+
+def textures(data):
+    right, counts = [], []
+    for tree, truth in labelled_trees(data / "outex"):
         right.append(agreement(tree.cut(n_segments=5), truth).ods_accuracy)
         counts.append(tree.cut().max())
+    print(f"Outex accuracy {np.mean(right):.3f}; {np.mean(counts):.1f} regions")
+    print(f"exactly five in {counts.count(5)} of {len(counts)}")
+    indices = [
+        (rand_index(tree.cut(n_segments=2), truth), rand_index(tree.cut(), truth))
+        for tree, truth in labelled_trees(data / "real-textures")
+    ]
     print(
-        f"Outex accuracy {np.mean(right):.3f}; by default {np.mean(counts):.1f} regions"
+        "real textures: {:.3f} in two, {:.3f} by default".format(*np.mean(indices, 0))
     )
+
+
+def after_changes(pixels):
+    """Yield the default cut after each change that should not matter, undone."""
+    segment = springcut.segment
+    yield "flipped", segment(pixels[:, ::-1])[:, ::-1]
+    yield "turned", np.rot90(segment(np.rot90(pixels)), -1)
+    yield "inverted", segment(255 - pixels)
+    yield "gamma 0.7", segment((pixels / 255) ** 0.7)
+    yield (
+        "padded",
+        segment(np.pad(pixels, [(7, 7), (7, 7), (0, 0)], "edge"))[7:-7, 7:-7],
+    )
+    yield "BGR", segment(pixels[..., ::-1])
+
+
+def steadiness(data):
+    def indices(pixels):
+        original = springcut.segment(pixels)
+        return {k: rand_index(labels, original) for k, labels in after_changes(pixels)}
+
+    found = [indices(pixels) for _, pixels in list(photographs(data))[::2]]
+    for name in found[0]:
+        print(f"{name}: adjusted Rand index {np.mean([f[name] for f in found]):.3f}")
+    print(f"worst of the six {np.mean([min(f.values()) for f in found]):.3f}")
+    print(f"worst on the cat {min(indices(samples.cat()).values()):.3f}")
 
 
 def slic_and_cut(pixels):
@@ -102,7 +147,9 @@ def fine_mosaic(side):
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, speed, sizes)}
+    parts = {
+        part.__name__: part for part in (accuracy, textures, steadiness, speed, sizes)
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

@@ -99,7 +99,7 @@ def develop(rng, values):
     cast = 1 + (saturation > 0) * rng.normal(0, 0.05, 3).astype(np.float32)
     values = (grey + chroma) * cast
     values = (values - 0.5) * rng.uniform(0.7, 1.2) + rng.normal(0.5, 0.05)
-    if rng.random() < 0.18:
+    if rng.random() < 0.12:
         values = 1 - values
     if rng.random() < 0.1:
         values = ndimage.gaussian_filter(values, [rng.uniform(0.4, 1.3)] * 2 + [0])

@@ -57,9 +57,9 @@ def few_objects(rng, bank, shape):
 def many_objects(rng, bank, shape):
     """Up to several dozen coins, cells or irregular blobs."""
     radius = log_uniform(rng, 7, 32)
-    if rng.random() < 0.35:
-        field = smooth_field(rng, shape, max(2 * radius, max(shape) / 14))
-        labels = ndimage.label(field > rng.uniform(-0.1, 1.2))[0]
+    if rng.random() < 0.5:
+        field = smooth_field(rng, shape, max(1.5 * radius, max(shape) / 18))
+        labels = ndimage.label(field > rng.choice([0, rng.uniform(0, 1.2)]))[0]
         labels[np.bincount(labels.ravel())[labels] < 30] = 0
     else:
         most = min(110, np.prod(shape) / (2.2 * radius + 6) ** 2)
@@ -72,7 +72,7 @@ def many_objects(rng, bank, shape):
 
 def outlined_grains(rng, bank, shape):
     """Cells parted by thin lines, with little or no contrast between them."""
-    size = max(log_uniform(rng, 42, 160), max(shape) / 9)
+    size = max(log_uniform(rng, 42, 120), max(shape) / 9)
     points = np.indices(shape, np.float32)
     if rng.random() < 0.5:
         points += [rng.uniform(1, 5) * smooth_field(rng, shape, 35) for _ in shape]
@@ -88,17 +88,15 @@ def outlined_grains(rng, bank, shape):
 
 
 def squares(rng, bank, shape):
-    """A chequerboard, or a grid of flat shades, of squares too large for a texture."""
-    side = log_uniform(rng, 19, 90)
+    """A chequerboard or a grid of flat shades; small squares are one texture."""
+    side = int(log_uniform(rng, 15, 90)) if rng.random() < 0.5 else rng.integers(6, 15)
     angle = rng.uniform(0, TURN) * (rng.random() < 0.25)
     rows, cols = np.indices(shape) + rng.integers(2) * rng.uniform(0, side, (2, 1, 1))
     down = np.int64((rows * np.cos(angle) + cols * np.sin(angle)) // side)
     across = np.int64((cols * np.cos(angle) - rows * np.sin(angle)) // side)
     labels = np.unique(down * 4096 + across, return_inverse=True)[1]
-    if rng.random() < 0.75:
-        return np.float32((down + across) % 2), labels
-    shades = (down + across) % 2 + rng.uniform(-0.35, 0.35, labels.max() + 1)[labels]
-    return np.float32(shades), labels
+    shades = rng.uniform(-0.35, 0.35, labels.max() + 1) * (rng.random() < 0.25)
+    return np.float32((down + across) % 2 + shades[labels]), labels * (side >= 15)
 
 
 def stripe_fields(rng, bank, shape):
@@ -143,8 +141,8 @@ def crowd(rng, bank, shape):
 
 def plain_scene(rng, bank, shape, maker=None):
     """Return an (H, W, 3) picture of any polarity, tint, blur and noise, and labels."""
-    makers = [few_objects] * 3 + [many_objects, outlined_grains] * 2
-    maker = maker or rng.choice([*makers, squares, stripe_fields])
+    makers = [few_objects, many_objects, outlined_grains] * 3 + [squares] * 2
+    maker = maker or rng.choice([*makers, stripe_fields])
     image, labels = maker(rng, bank, shape)
     image = ndimage.gaussian_filter(image, rng.choice([0, 0, 0.6, 1, 1.6]))
     if rng.random() < 0.3:

@@ -22,8 +22,8 @@ from springcut.learned.model import Model
 
 SEED = 1998
 N_TEXTURES = 1700
-N_STEPS = 5000
-CUES = ("contour", "shape", "descriptor", "colour", "context")
+N_STEPS = 6000
+CUES = ("contour", "shape", "descriptor", "colour", "wide", "context")
 FIELDS = {"default_level": 0.55, "favours_large_regions": True}
 NETWORK_FIELDS = {"halo": 96, "sees_fine_texture": True, "cues": CUES, **FIELDS}
 PACKAGE = Path(__file__).parents[1] / "src" / "springcut" / "learned"

@@ -15,7 +15,7 @@ from springcut.regions.graph import RegionGraph, sum_by_group
 
 HIDDEN = (64, 32)
 SAMPLES_PER_IMAGE = 1500
-JITTER = 0.25  # Noise added to the standardised cues, against overfitting.
+JITTER = 0.15  # Noise added to the standardised cues, against overfitting.
 
 
 class Case(NamedTuple):
@@ -70,7 +70,7 @@ def sample_borders(rng, cases, kinds, classify):
     return [np.concatenate(part) for part in zip(*samples, strict=True)]
 
 
-def train_perceptron(rng, cues, kept, hidden_cues=(), n_steps=4000):
+def train_perceptron(rng, cues, kept, hidden_cues=(), n_steps=7000):
     """Return its weights by name. The `hidden_cues` columns get no say."""
     torch.manual_seed(int(rng.integers(2**31)))
     centre = cues.mean(axis=0, dtype=float).astype(np.float32)

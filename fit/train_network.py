@@ -19,13 +19,13 @@ N_COMPONENTS = 64
 # The scale and size of each head. "teacher" predicts DINOv2's principal components,
 # which gives the coarse scales more to learn from; it is not shipped.
 HEADS = {"descriptor": (1, 12), "context": (3, 16), "teacher": (3, N_COMPONENTS)}
-LOSS_WEIGHTS = {"boundary": 1, "descriptor": 0.1, "context": 0.1, "teacher": 0.2}
+LOSS_WEIGHTS = {"boundary": 1, "descriptor": 0.07, "context": 0.06, "teacher": 0.1}
 N_POINTS = 160  # Pixels of each crop whose descriptors are compared in pairs.
 NEAR = 5  # People draw one boundary anywhere within a window this wide.
 SCATTER = 1.0  # Their lines' standard deviation in pixels, given to a model's too.
 POSITIVE_WEIGHTS = torch.tensor([4.0, 1.0])  # Of "on a boundary" and "near one".
 AFFINITY_WIDTH = 0.35  # The teacher's affinity is exp((cos − 1) / this).
-RATE = 0.006
+RATE = 0.005
 
 
 def boundary_targets(truths):
@@ -63,7 +63,7 @@ def generated_example(rng, bank, shape):
     kind = rng.random()
     if kind < 0.05:
         image, labels = blank(rng, shape)
-    elif kind < (0.3 if shape[0] > 100 else 0.5):
+    elif kind < (0.38 if shape[0] > 100 else 0.55):
         image, labels = plain_scene(rng, bank, shape)
     else:
         image, labels = mosaic(rng, bank, shape, 1 + rng.poisson(0.4 + shape[0] / 85))
@@ -108,7 +108,7 @@ class Batches:
     def draw(self, shape, n_photographs, n_generated):
         rng, made = self.rng, []
         for _ in range(n_photographs):
-            chosen = self.sets[int(rng.random() < 0.72)]
+            chosen = self.sets[int(rng.random() < 0.58)]
             photograph = chosen[rng.integers(len(chosen))]
             made.append(photograph_example(rng, photograph, shape, self.components))
         made += [generated_example(rng, self.bank, shape) for _ in range(n_generated)]

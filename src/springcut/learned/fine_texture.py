@@ -4,11 +4,11 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from scipy import ndimage
 
 from springcut.core.arrays import Floats, Ints
 from springcut.core.grid import Shape, Window, padded, shape_of, within
 from springcut.core.jit import kernel
+from springcut.core.morphology import opened
 from springcut.core.reduction import MARGIN, Reduction
 from springcut.core.resampling import LINEAR, resample
 from springcut.core.scene import Scene
@@ -79,4 +79,4 @@ def _amplitude(values: Floats, shape: Shape, step: Ints) -> Floats:
         layers[0], layers[-1] = layers[1], layers[-2]
     mean = np.full(values.shape[-1], 1 / values.shape[-1], np.float32)
     pooled = resample(energy, shape, LINEAR) @ mean
-    return ndimage.grey_opening(np.sqrt(pooled) / 3, _LINE_WIDTH)
+    return opened(np.sqrt(pooled) / 3, _LINE_WIDTH // 2, _LINE_WIDTH // 2)

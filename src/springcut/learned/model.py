@@ -82,11 +82,6 @@ class Model:
         """The residual layers at each scale on the way down."""
         return tuple(len(self.numbered(f"{name}_")) for name in self.numbered("down"))
 
-    @property
-    def coarsest(self) -> int:
-        """The pixels, each way, in a cell of the coarsest scale."""
-        return 2 ** (len(self.widths) - 1)
-
     @cached_property
     def layers(self) -> dict[str, Layer]:
         """The 3×3 convolutions, by name."""
