@@ -113,7 +113,9 @@ class IntensityRange:
             if table is None:
                 out[:] = self._scaled(rows)
             else:
-                _look_up(np.array(rows, order="C").ravel(), table, out.ravel())
+                _look_up(
+                    np.array(rows, np.uint16, order="C").ravel(), table, out.ravel()
+                )
 
         map_blocks(scale, len(values), max(1, 2**17 // values[0].size))
         fill_gaps(values, valid)
