@@ -1,6 +1,6 @@
 """`NormalizedCut` beside scikit-learn's `SpectralClustering`, on the same graphs.
 
-    python benchmarks/cluster.py [--cases moons-2 ...] [--size N] [--cache DIR] [--cpu]
+    python benchmarks/cluster.py [--cases pair-2 ...] [--size N] [--cache DIR] [--cpu]
 
 Each graph links a point to its 10 nearest, as scikit-learn's does. The peer is the
 fastest of scikit-learn's solvers that is right: its adjusted Rand index is at most 0.01
@@ -15,7 +15,6 @@ import warnings
 import joblib
 import numpy as np
 from sklearn.cluster import k_means
-from sklearn.datasets import make_moons
 from sklearn.manifold import spectral_embedding
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
@@ -47,7 +46,7 @@ def curved(size):
 
 # How to make each case, and its usual number of points.
 CASES = {
-    "moons-2": (lambda size: make_moons(size, noise=0.09, random_state=0), 100_000),
+    "pair-2": (lambda size: blobs(size, 2, 2, 5), 100_000),
     "blobs-2": (lambda size: blobs(size, 2, 8, 5), 50_000),
     "blobs-3": (lambda size: blobs(size, 3, 5, 5), 50_000),
     "blobs-8": (lambda size: blobs(size, 8, 8, 5), 30_000),

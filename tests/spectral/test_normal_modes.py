@@ -1,5 +1,6 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import reduce
 
 import graph_zoo as zoo
 import numpy as np
@@ -139,6 +140,15 @@ def test_long_path_has_its_known_tiny_eigenvalues():
     size = 200_000
     truth = 2 * np.sin(np.pi * np.arange(16) / (size - 1) / 2) ** 2
     assert_allclose(normal_modes(zoo.path(size)).values, truth, rtol=0.01)
+
+
+def test_a_volume_has_its_known_eigenvalues_without_a_restart(monkeypatch):
+    monkeypatch.delattr(Subspace, "restart")
+    sides = 30, 26, 21
+    graph = reduce(sparse.kronsum, map(zoo.ring, sides))
+    waves = (1 - np.cos(2 * np.pi * np.arange(side) / side) for side in sides)
+    truth = np.sort(reduce(np.add.outer, waves), axis=None)[:16] / 3
+    assert_allclose(normal_modes(graph).values, truth, rtol=0.01)
 
 
 def test_finds_a_faintly_tied_pair_beside_a_large_graph():

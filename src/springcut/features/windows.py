@@ -7,11 +7,12 @@ from springcut.core.jit import kernel
 
 
 @kernel
-def _slide_window(values: Floats, valid: Bools, reach: int, means: Floats) -> None:
+def _slide_window(
+    values: Floats, valid: Bools, reach: int, sums: Floats, means: Floats
+) -> None:
     """Keep running sums down each column, and of those along each row."""
     height, width, depth = values.shape
-    columns = np.zeros((width, depth + 1))  # The last entry counts pixels.
-    total = np.zeros(depth + 1)
+    columns, total = sums[:width], sums[width]  # The last entry counts pixels.
     for row in range(-reach, height):
         for edge, sign in ((row + reach, 1.0), (row - reach - 1, -1.0)):
             for col in range(width if 0 <= edge < height else 0):
@@ -19,7 +20,8 @@ def _slide_window(values: Floats, valid: Bools, reach: int, means: Floats) -> No
                     columns[col, depth] += sign
                     for d in range(depth):
                         columns[col, d] += sign * values[edge, col, d]
-        total[:] = 0
+        for d in range(depth + 1):
+            total[d] = 0
         for col in range(-reach, width if row >= 0 else -reach):
             for edge, sign in ((col + reach, 1.0), (col - reach - 1, -1.0)):
                 if 0 <= edge < width:
@@ -43,5 +45,6 @@ def window_mean(values: Floats, window: int, valid: Bools | None = None) -> Floa
     if valid is not None:
         counted &= valid
     means = np.zeros_like(planes)
-    _slide_window(planes, counted, min(window // 2, max(counted.shape)), means)
+    sums = np.zeros((planes.shape[1] + 1, planes.shape[2] + 1))
+    _slide_window(planes, counted, min(window // 2, max(counted.shape)), sums, means)
     return means.reshape(values.shape)

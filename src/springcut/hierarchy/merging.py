@@ -50,6 +50,16 @@ def _rise(regions: Floats, a: int, b: int, borders: Floats, edge: int) -> float:
 
 
 @kernel
+def _set_level(lowest: Floats, edge: int, level: float) -> None:
+    """Set a leaf of the tournament tree, in which each node is its lower child."""
+    node = len(lowest) // 2 + edge
+    lowest[node] = level
+    while node > 1 and lowest[node // 2] != min(lowest[node], lowest[node ^ 1]):
+        lowest[node // 2] = min(lowest[node], lowest[node ^ 1])
+        node //= 2
+
+
+@kernel
 def _merge(
     regions: Floats,
     borders: Floats,
@@ -66,16 +76,9 @@ def _merge(
     """
     (first, following, border_to, lowest), n_borders = work, len(borders)
 
-    def set_level(edge: int, level: float) -> None:
-        node = n_borders + edge
-        lowest[node] = level
-        while node > 1 and lowest[node // 2] != min(lowest[node], lowest[node ^ 1]):
-            lowest[node // 2] = min(lowest[node], lowest[node ^ 1])
-            node //= 2
-
     def update(edge: int) -> None:
         rise = _rise(regions, ends[2 * edge], ends[2 * edge + 1], borders, edge)
-        set_level(edge, spans[edge, 0] + rise * spans[edge, 1])
+        _set_level(lowest, edge, spans[edge, 0] + rise * spans[edge, 1])
 
     for end in range(len(ends)):
         following[end], first[ends[end]] = first[ends[end]], end
@@ -89,7 +92,7 @@ def _merge(
         edge = removed[count] = node - n_borders
         levels[count], kept, gone = lowest[1], ends[2 * edge], ends[2 * edge + 1]
         count += 1
-        set_level(edge, np.inf)
+        _set_level(lowest, edge, np.inf)
         for k in range(regions.shape[1]):
             inside = 2 * borders[edge, k] if k < _SIZE else 0.0
             regions[kept, k] += regions[gone, k] + inside
@@ -106,7 +109,7 @@ def _merge(
                     continue
                 for k in range(borders.shape[1]):
                     borders[twin, k] += borders[edge, k]
-                set_level(edge, np.inf)
+                _set_level(lowest, edge, np.inf)
         end = first[kept]
         while end >= 0:
             border_to[ends[end ^ 1]] = -1

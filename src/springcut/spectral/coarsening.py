@@ -26,9 +26,9 @@ _HUB = 2.0
 # A giant has this many times the mean number of neighbours. They may lie anywhere, as
 # on the rim of a wheel, so they join it only if they have next to nothing else.
 _GIANT, _GIANT_APPEAL = 16, 1e-4
-# With less than this share of the affinities inside aggregates, a step between two
-# adds little energy, and smoothing it would mostly fill the coarse graph in.
-_LEAST_INSIDE = 0.2
+# In many dimensions, under this share of the affinities lies inside aggregates, and
+# smoothing would mostly fill the coarse graph in. A grid, with short rows, needs it.
+_LEAST_INSIDE, _SHORT_ROW = 0.15, 10
 # Where neighbours share few neighbours, as in expanders, smoothing fills the coarse
 # graph in. Past this growth, which a 3-D grid stays under, it is left out.
 _MAX_FILL = 5
@@ -56,7 +56,8 @@ def coarsen(level: Level, n_kept: int) -> tuple[Level, Transfer]:
 
     first, second, affinities = level.affinities.sample()
     inside = affinities[parent[first] == parent[second]].sum()
-    if inside > _LEAST_INSIDE * affinities.sum():
+    is_short = level.affinities.data.size <= _SHORT_ROW * level.size
+    if is_short or inside > _LEAST_INSIDE * affinities.sum():
         with suppress(TooFull):
             smooth = _smooth_prolongation(level, parent, n_coarse, is_kept)
             return coarsen_through(smooth)

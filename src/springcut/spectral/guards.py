@@ -33,8 +33,11 @@ class Guards(NamedTuple):
 
 
 def is_clustered(values: Floats, n_modes: int) -> bool:
-    """Tell whether all the guards' values lie close to the last wanted one."""
-    return bool(values[-1] < _CLUSTERED * values[n_modes - 1])
+    """Tell whether the guards' values lie close to the last wanted one.
+
+    The highest is left out, as it is the last to converge.
+    """
+    return bool(values[-2] < _CLUSTERED * values[n_modes - 1])
 
 
 def choose_guards(
