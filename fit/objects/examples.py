@@ -5,12 +5,14 @@ import numpy as np
 import particle_images
 from layouts import Layout, borders
 from painting import Painter, stretched
-from patterns import log_uniform
+from patterns import Patterns, log_uniform, sometimes
 
+from springcut.core.resampling import resample
 from springcut.learned.objects import WIDEST
 
 FAMILIES = {"particles": particle_images.FAMILIES, "grains": grain_images.FAMILIES}
 LAYOUT_SIDE = 256
+ENLARGED = 0.25  # Of images of large objects; their noise and texture are enlarged too.
 KEPT = 120  # Layouts of each family that are painted again and again
 REUSE = 40  # Images for each new layout, which costs as much as 20 of them
 
@@ -34,7 +36,13 @@ class Examples:
             del kept[: -KEPT if self.reuse > 1 else -1]
         layout = kept[rng.integers(len(kept))].crop(rng, side)
         painter = painters[rng.integers(len(painters))]
-        image = painter(Painter(rng, layout))
+        zoom = int(rng.choice([2, 2, 4]))
+        if rng.random() < ENLARGED and layout.diameter > 12 * zoom:
+            image = resample(painter(Painter(rng, layout.reduced(zoom))), (side, side))
+            noise = image.std() * sometimes(rng, 0.6, 0, 0.15)
+            image += Patterns(rng, (side, side)).white()[..., None] * noise
+        else:
+            image = painter(Painter(rng, layout))
         if painter is particle_images.empty:
             layout = self._blank(side)
         return stretched(rng, image, painter is particle_images.histology), layout

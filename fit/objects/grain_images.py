@@ -203,6 +203,9 @@ def farmland(paint):
     soil = pattern.clouds(1, size / 2) * paint.uniform(0.2, 1.3)
     image += in_colour(soil * rng.uniform(0.005, 0.04), paint.colour(0.4))
     image *= 1 + paint.own_texture(1.2)[..., None] * sometimes(rng, 0.7, 0, 0.1)
+    canopy = np.exp(pattern.clouds(0.6, 2.5) * rng.uniform(0.03, 0.3))
+    is_wood = (paint.layout.radius > max(size, 18)) * paint.some(0.8)
+    image += (in_colour(canopy, [0.1, 0.2, 0.1]) - image) * is_wood[..., None]
     for colour in ([0.08, 0.15, 0.08], [0.7, 0.65, 0.55]):
         lines = _lines(paint, log_uniform(rng, 0.4, 0.6 + size / 25), rng.uniform(0, 1))
         lines *= pattern.patches(size, rng.uniform(0.2, 0.9)) * sometimes(
@@ -228,5 +231,5 @@ FAMILIES = {
     ),
     layouts.packed: (0.34, (18, 70), [electron] * 5 + [outlined] * 2),
     layouts.ragged: (0.23, (20, 70), [polarised] * 6 + [outlined]),
-    layouts.parcels: (0.12, (9, 70), [farmland] * 5 + [outlined, drawing]),
+    layouts.parcels: (0.12, (9, 50), [farmland] * 5 + [outlined, drawing]),
 }

@@ -27,6 +27,17 @@ class Layout(NamedTuple):
     def labels(self):
         return np.where(self.depth > 0, self.owner, 0)
 
+    def reduced(self, factor):
+        """Return the layout a whole number of times smaller."""
+        side, middle = len(self.owner) // factor, np.s_[factor // 2 :: factor]
+        cover, depth = (
+            part.reshape(side, factor, side, factor).mean(axis=(1, 3))
+            for part in (self.cover, self.depth)
+        )
+        owner, radius = self.owner[middle, middle], self.radius[middle, middle]
+        lengths = depth / factor, radius / factor, self.diameter / factor
+        return Layout(owner, cover, *lengths)
+
     def crop(self, rng, side):
         top, left = rng.integers(len(self.owner) - side + 1, size=2)
         turns, step = rng.integers(4), rng.choice([-1, 1])
@@ -195,6 +206,10 @@ def nuclei(rng, side, diameter):
         kind, spread = rng.choice(["round", "round", "lumpy"]), rng.uniform(0.08, 0.3)
         overlap = rng.uniform(0.02, 0.22)
         _scatter(rng, canvas, size * scale, spread, fill, kind, stretch, overlap, 0.0)
+    if rng.random() < 0.4:  # The spindles of connective tissue
+        _scatter(
+            rng, canvas, size * 0.7, 0.2, rng.uniform(0, 0.2), "round", 8, 0.02, 0.0
+        )
     labels = _warped(rng, canvas[0], (size / 2, rng.uniform(0, 0.16)))
     return _layout(rng, _pieces(labels, 6 * FINE**2), diameter)
 
@@ -341,4 +356,6 @@ def parcels(rng, side, diameter):
     labels = _warped(
         rng, _drawn(done, side), (size * 1.5, sometimes(rng, 0.6, 0, 0.15))
     )
-    return _cells(rng, labels, diameter)
+    if rng.random() < 0.5:  # Woods and lakes
+        labels[Patterns(rng, labels.shape).clouds(20, 60) > rng.uniform(0.5, 1.2)] = -1
+    return _cells(rng, labels, diameter, 16)

@@ -58,6 +58,7 @@ def specimen(paint):
     ground += pattern("scratches", 0.5, 1.4) * sometimes(rng, 0.2, -0.6, 0.6)
     if size > 16:
         ground += pattern("dots", 0.5, 1) * sometimes(rng, 0.25, -0.6, 0.6)
+    ground += pattern("smooth", 1.5, 2 + size / 10) * sometimes(rng, 0.3, 0.01, 0.12)
     grey += ground * (1 - cover * rng.uniform(0.5, 1))
     grey += pattern("smooth", 30 + size, 90 + size) * sometimes(rng, 0.5, 0, 0.4)
     image = (grey * float(rng.choice([-1, 1])))[..., None]
@@ -87,10 +88,13 @@ def fluorescence(paint):
     if rng.random() < 0.3:  # Some lie out of focus.
         soft = paint.some(0.3)
         grey = grey * (1 - soft) + blur(grey * soft, min(size / 9, 3.5))
-    is_deep = rng.random() < 0.25  # A plane of a stack, lit by its neighbours
-    glow = rng.uniform(0.3, 1) if is_deep else sometimes(rng, 0.7, 0, 0.4)
+    is_deep = 8 < size < 32 and rng.random() < 0.4
+    if is_deep:  # A plane of a stack is smeared, and lit by its neighbours.
+        unseen = blur(np.rot90(grey), size / 3) * sometimes(rng, 0.7, 0, 0.6)
+        grey = blur(grey, size * rng.uniform(0.05, 0.24, 2)) + unseen
+    glow = rng.uniform(0.1, 0.8) if is_deep else sometimes(rng, 0.7, 0, 0.4)
     grey += blur(grey[::2, ::2], min(size / 5, 7)).repeat(2, 0).repeat(2, 1) * glow
-    haze = rng.uniform(0.04, 0.16) if is_deep else sometimes(rng, 0.5, 0, 0.1)
+    haze = rng.uniform(0, 0.08) if is_deep else sometimes(rng, 0.5, 0, 0.1)
     grey += np.logaddexp(0, 2 * pattern("smooth", size / 2.5, size * 2)) * haze * 0.7
     image = grey[..., None] + rng.uniform(0.02, 0.5)
     if rng.random() < 0.2:
@@ -102,7 +106,7 @@ def fluorescence(paint):
         image += in_colour(cytoplasm * sometimes(rng, 0.5, 0.2, 1), stains[1])
     elif rng.random() < 0.12:
         image = image.max() * 1.1 - image
-    softness = rng.uniform(0.5, 0.7 + min(size / (8 if is_deep else 16), 2.2))
+    softness = rng.uniform(0.5, 0.7 + min(size / 16, 2.2))
     image = photographed(paint, image, log_uniform(rng, 0.015, 0.22), softness)
     return np.minimum(image, image.max() * (1 - sometimes(rng, 0.25, 0, 0.5)))
 
@@ -163,23 +167,25 @@ def histology(paint):
     cover = paint.frayed(rng.uniform(0, size / 22))
     nuclei = _nuclear_stain(paint) * cover
     cytoplasm, stroma = _tissue(paint)
-    strength, blue = rng.uniform(1.1, 2.6), rng.uniform(0.2, 0.8) ** 2
+    strength, blue = rng.uniform(0.9, 2.6), rng.uniform(0.2, 0.8) ** 2
     ground = (cytoplasm + stroma * rng.uniform(0, 0.5)) * blue
     ground *= np.exp(pattern("smooth", size * 2) * 0.25 + pattern.clouds(0.7, 3) * 0.2)
     ground += pattern("dots", 0.7, size / 10) * sometimes(rng, 0.5, 0.1, 0.7)
     nuclear = (nuclei * (1 - 0.5 * blue) + ground * (1 - 0.45 * cover)) * strength
     pink = (cytoplasm + stroma * 1.3) * (1 - cover) + cover * rng.uniform(0.4, 1)
-    if rng.random() < 0.8:
+    if rng.random() < 0.75:
         pink *= log_uniform(rng, 0.3, 1.3)
         density = in_colour(nuclear, haematoxylin) + in_colour(pink, eosin)
         if rng.random() < 0.25:  # Red blood cells have no nucleus.
             red = pattern("dots", size / 4) * ramp(-paint.depth - 1)
             density += in_colour(red * rng.uniform(0.8, 2), [0.05, 1, 0.85])
     else:
-        positive = paint.some(rng.uniform(0, 0.8)) * nuclei * paint.uniform(0.6, 2.5)
-        positive += pink * pattern.patches(size * 2, 0.5) * sometimes(rng, 0.6, 0, 0.8)
+        positive = (
+            paint.some(sometimes(rng, 0.6, 0, 0.9)) * nuclei * paint.uniform(0.6, 2.5)
+        )
+        positive += pink * pattern.patches(size * 2, 0.6) * sometimes(rng, 0.7, 0, 1.3)
         density = in_colour(
-            nuclear * rng.uniform(0.35, 0.7), haematoxylin * [1.1, 0.9, 0.8]
+            nuclear * rng.uniform(0.25, 0.7), haematoxylin * [1.1, 0.9, 0.8]
         )
         density += in_colour(positive, dab)
     density *= np.exp(pattern.clouds(0.8, 2.5) * rng.uniform(0.02, 0.16))[..., None]
@@ -220,6 +226,7 @@ def empty(paint):
     rng, pattern = paint.rng, paint.pattern
     grey = pattern("smooth", 45, 90) * sometimes(rng, 0.6, 0, 0.2)
     grey += pattern.texture(1.5) * sometimes(rng, 0.4, 0, 0.04)
+    grey += pattern("smooth", 1, 4) * sometimes(rng, 0.3, 0, 0.06)
     grey += (pattern.white() > 3.4) * np.float32(sometimes(rng, 0.2, 0, 0.6))
     image = 1 + grey[..., None] * (paint.colour(0.2) if rng.random() < 0.3 else 1)
     image = photographed(paint, image, log_uniform(rng, 0.002, 0.1), 0)
@@ -228,12 +235,12 @@ def empty(paint):
 
 # Each kind of layout: its share of the images, its diameters, and its painters.
 FAMILIES = {
-    layouts.nuclei: (0.47, (10, 50), [histology] * 8 + [fluorescence] * 4 + [specimen]),
+    layouts.nuclei: (0.5, (8, 42), [histology] * 9 + [fluorescence] * 5 + [specimen]),
     layouts.particles: (
-        0.38,
+        0.35,
         (4, 110),
         [specimen] * 7 + [drawing] * 4 + [fluorescence, fluorescence, etched, empty],
     ),
     layouts.precipitates: (0.1, (35, 150), [etched] * 4 + [specimen, drawing]),
-    layouts.pores: (0.05, (8, 60), [specimen, drawing, etched]),
+    layouts.pores: (0.05, (8, 60), [specimen, drawing, etched, empty]),
 }

@@ -25,15 +25,16 @@ from springcut.learned.objects import CONTACT, FOREGROUND
 from springcut.learned.oversegmentation import Evidence
 from springcut.regions.graph import RegionGraph
 
-SHARED = {"finds_objects": True, "halo": 128, "cues": ("contour", "outputs", "shape")}
+CUES = "contour", "outputs", "shape"
+SHARED = {"finds_objects": True, "halo": 128, "default_level": 0.55}
 FIELDS = {
-    "particles": {**SHARED, "default_level": 0.5, "foreground": FOREGROUND},
-    "grains": {**SHARED, "default_level": 0.5},
+    "particles": {**SHARED, "cues": CUES, "foreground": FOREGROUND},
+    "grains": {**SHARED, "cues": (*CUES, "colour")},
 }
 SIDE = 224
 BORDERS_PER_IMAGE = 300
 LEVELS = np.arange(0.05, 0.9, 0.05)
-SLIVER = 0.3  # The target for the real border of a mere sliver of an object
+SLIVER = 0.5  # The target for the real border of a mere sliver of an object
 
 
 class Case(NamedTuple):
@@ -72,7 +73,7 @@ class Case(NamedTuple):
         return overlaps.argmax(axis=1), overlaps.max(axis=1)
 
     def border_targets(self):
-        """Return whether each border is real. A sliver's is less so: it is no object."""
+        """Return whether each border is real; less so if a side is a mere sliver."""
         best, overlap = self.best_objects()
         sides, share = best[self.graph.pairs], overlap / self.areas[best] * (best > 0)
         is_whole = (share[self.graph.pairs].min(axis=1) / 0.4).clip(0, 1)

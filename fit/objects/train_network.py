@@ -20,9 +20,10 @@ from springcut.learned.network import network_inputs
 # Little work at the fine scales, where it costs most.
 WIDTHS, DEPTHS = (16, 32, 48, 64, 64), (0, 1, 2, 2, 3)
 # (side, count): small crops give variety, and large ones hold large objects whole.
-BATCHES = ((96, 12), (96, 12), (128, 8), (192, 4))
+BATCHES = ((48, 24), (96, 12), (96, 12), (128, 8), (192, 4))
 LOSS_WEIGHTS = torch.tensor([3, 1.5, 1, 0.7])  # Of each of the `targets`
 RATE = 0.008
+FROZEN = 0.8  # From here, batch normalisation is fixed, and so alike for every side.
 
 
 def importance(layout):
@@ -66,6 +67,7 @@ def train(kind, folder, minutes):
     pace = (1 - progress) / (60 * minutes)
     while progress < 1:
         start, step = time.monotonic(), step + 1
+        network.train(progress < FROZEN)
         loss = losses(network, *batch(examples, *BATCHES[step % len(BATCHES)]))
         network.zero_grad()
         (loss @ LOSS_WEIGHTS).backward()

@@ -17,7 +17,7 @@ _COARSE = 4  # The second pass sees objects of 400 pixels as the first sees 100.
 _WIDE = 64  # From here on, the first pass may see no edge from an object's middle.
 _NARROW = 40
 _CROWD_WINDOW, _CROWD_SHARE = 15, 0.06  # Cells of the second pass, and their cover
-_SURE = 0.9
+_SURE = 0.96
 
 
 def widths(outputs: Floats) -> Floats:
@@ -41,7 +41,7 @@ def with_wide_objects(model: Model, view: Floats, outputs: Floats) -> Floats:
     missed &= fine[..., FOREGROUND] < _SURE
     false = _are_inside(coarse[..., FOREGROUND] < 1 - _SURE) & (widths(fine) > _NARROW)
     false &= fine[..., FOREGROUND] > 1 - _SURE
-    narrow = (fine[..., FOREGROUND] > 0.5) & (widths(fine) < _NARROW)
+    narrow = (fine[..., FOREGROUND] > 0.3) & (widths(fine) < _NARROW)
     crowd = ndimage.uniform_filter(narrow.astype(np.float32), _CROWD_WINDOW)
     is_overruled = (missed & (crowd < _CROWD_SHARE)) | false
     if not is_overruled.any():

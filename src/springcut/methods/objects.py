@@ -1,20 +1,22 @@
 """The methods that find objects: particles on a ground, and grains without one."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from springcut.core.blocks import Blocks
-from springcut.core.reduction import GREATEST_DETAIL, WorkingImage
+from springcut.core.reduction import WorkingImage
 from springcut.learned.object_size import reduction_factor
 from springcut.methods.learned import LearnedMethod
 
-_BEST_DIAMETER = 28  # In working pixels; the middle of the sizes in training.
-_LARGEST_DIAMETER = _BEST_DIAMETER * GREATEST_DETAIL
+_LARGEST_DIAMETER = 2000
 _FENCE = 12  # Bright objects are no glints: keep their intensities linear.
 
 
 @dataclass(frozen=True, kw_only=True)
 class _ObjectMethod(LearnedMethod):
     finds_objects = True
+    _working_diameter: ClassVar[float]  # Leaves room for objects a third as wide.
+
     diameter: float | None = None
 
     def __post_init__(self) -> None:
@@ -29,7 +31,7 @@ class _ObjectMethod(LearnedMethod):
         full = WorkingImage.of(blocks, _FENCE)
         if self.diameter is None:
             return full.reduced(reduction_factor(full, self.model))
-        return full.reduced(self.diameter / _BEST_DIAMETER)
+        return full.reduced(self.diameter / self._working_diameter)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +46,8 @@ class Particles(_ObjectMethod):
         The objects' usual diameter in pixels; by default it is estimated.
     """
 
+    _working_diameter = 16
+
 
 @dataclass(frozen=True, kw_only=True)
 class Grains(_ObjectMethod):
@@ -54,3 +58,5 @@ class Grains(_ObjectMethod):
     diameter : float, optional
         Their usual diameter in pixels; by default it is estimated.
     """
+
+    _working_diameter = 24
