@@ -20,7 +20,8 @@ REUSE = 40  # Images for each new layout, which costs as much as 20 of them
 class Examples:
     """Images of one kind, "particles" or "grains", each with its layout."""
 
-    def __init__(self, rng, kind, side=LAYOUT_SIDE, reuse=REUSE):
+    def __init__(self, rng, kind, side=LAYOUT_SIDE, reuse=REUSE, magnification=1):
+        self.magnification = magnification
         self.rng, self.kind, self.side, self.reuse = rng, kind, side, reuse
         self.kept = {family: [] for family in FAMILIES[kind]}
 
@@ -32,7 +33,8 @@ class Examples:
         _, diameters, painters = families[family]
         kept = self.kept[family]
         if len(kept) < min(self.reuse, 20) or rng.random() < 1 / self.reuse:
-            kept.append(family(rng, self.side, log_uniform(rng, *diameters)))
+            diameter = log_uniform(rng, *diameters) * self.magnification
+            kept.append(family(rng, self.side, diameter))
             del kept[: -KEPT if self.reuse > 1 else -1]
         layout = kept[rng.integers(len(kept))].crop(rng, side)
         painter = painters[rng.integers(len(painters))]
@@ -46,6 +48,12 @@ class Examples:
         if painter is particle_images.empty:
             layout = self._blank(side)
         return stretched(rng, image, painter is particle_images.histology), layout
+
+    def draw_empty(self, side):
+        """Do as `draw`, for a field with nothing in it."""
+        layout = self._blank(side)
+        image = particle_images.empty(Painter(self.rng, layout))
+        return stretched(self.rng, image), layout
 
     def _blank(self, side):
         ones, is_cell = np.ones((side, side), np.float32), self.kind == "grains"

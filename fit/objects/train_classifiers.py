@@ -6,6 +6,7 @@ Run from `fit/`, after `train_network.py`, as
 
 import argparse
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ FIELDS = {
     "particles": {**SHARED, "cues": CUES, "foreground": FOREGROUND},
     "grains": {**SHARED, "cues": (*CUES, "colour")},
 }
-SIDE = 224
+SIDE = 192
 BORDERS_PER_IMAGE = 300
 LEVELS = np.arange(0.05, 0.9, 0.05)
 SLIVER = 0.5  # The target for the real border of a mere sliver of an object
@@ -105,10 +106,10 @@ def fit_edge_classifier(rng, cases, fields):
         return graph.along("probabilities")[:, CONTACT]
 
     samples = []
-    for part in (cases[::3], cases):
+    for part, n_steps in ((cases[::3], 1000), (cases, 3000)):
         samples += border_samples(rng, part, classify, fields["cues"])
         columns = map(np.concatenate, zip(*samples, strict=True))
-        weights = train_perceptron(rng, *columns, n_steps=1500)
+        weights = train_perceptron(rng, *columns, n_steps=n_steps)
         classify = partial(border_probabilities, Model.of(weights | fields))
     return weights
 
@@ -133,8 +134,13 @@ def train(kind, folder, images):
     rng, fields = np.random.default_rng(2**32), FIELDS[kind]
     network = np.load(folder / f"{kind}-network.npz")
     weights = {name: np.float16(array) for name, array in network.items()}
-    model, examples = Model.of(weights | fields), Examples(rng, kind, reuse=3)
-    drawn = (examples.draw(SIDE) for _ in range(images))
+    model, examples = Model.of(weights | fields), Examples(rng, kind, SIDE, reuse=3)
+    large = Examples(rng, kind, 2 * SIDE, reuse=2, magnification=3)
+    drawn = chain(
+        (examples.draw(SIDE) for _ in range(images)),
+        (large.draw(2 * SIDE) for _ in range(images // 10)),
+        (large.draw_empty(2 * SIDE) for _ in range(images // 15)),
+    )
     cases = [Case.of(model, values, layout.labels) for values, layout in drawn]
     weights |= fit_edge_classifier(rng, cases, fields)
     if "foreground" in fields:

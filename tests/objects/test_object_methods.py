@@ -128,7 +128,7 @@ def test_masked_objects_are_left_out(rng):
 def test_objects_on_the_seams_of_tiles_stay_whole(rng):
     truth, cover = discs(rng, 520, [90] * 4 + [7] * 300)
     image = dask.array.from_array(photographed(rng, cover), chunks=200)
-    found = springcut.large.segment(image, method="particles", tile_size=256)
+    found = springcut.large.analyse(image, method="particles", tile_size=256).segment()
     assert f1(np.asarray(found), truth) > 0.99
 
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from springcut.core.arrays import Bools, Floats
+from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.reduction import MARGIN, Reduction, WorkingImage
 from springcut.core.scene import Scene
 from springcut.core.threads import map_items
 from springcut.learned.bands import BandMix
 from springcut.learned.model import Model
 from springcut.learned.network import run_network
-from springcut.learned.objects import CONTACT, FOREGROUND, RELIEF, widths
+from springcut.learned.objects import CONTACT, FOREGROUND, POSSIBLE, RELIEF, widths
 
 _SCALES = {2: (1, 2, 4, 8, 16), 3: (1, 2, 4)}  # For images and for volumes
 _LEAST_SIDE = 96  # The smallest images in training.
@@ -74,7 +74,7 @@ def _read(model: Model, samples: list[tuple[Floats, Bools]]) -> _Reading | None:
     """Return what the network sees in some views, or None if that is no object."""
     seen = map_items(lambda one: run_network(model, one[0]).probabilities, samples)
     outputs = np.vstack([a[valid] for a, (_, valid) in zip(seen, samples, strict=True)])
-    outputs = outputs[outputs[:, FOREGROUND] > 0.3]
+    outputs = outputs[outputs[:, FOREGROUND] > POSSIBLE]
     width, contact = widths(outputs), outputs[:, CONTACT]
     is_core = outputs[:, RELIEF] < _CORE
     count = 1 / np.square(width)  # Each object has one vote, whatever its size.
@@ -84,7 +84,9 @@ def _read(model: Model, samples: list[tuple[Floats, Bools]]) -> _Reading | None:
         width[is_core], _NARROW_SHARE, weights=count[is_core], method="inverted_cdf"
     )
     if model.foreground is None:
-        certainty = np.square(contact).sum() / (contact.sum() + 1)
+        if contact.max() < POSSIBLE:
+            return None
+        certainty = np.square(contact).sum() / contact.sum()
     else:
         certainty = count[is_core].sum() / count.sum() / _CORE_AREA
     return _Reading(float(narrow), float(certainty))
@@ -124,11 +126,8 @@ def _planes(working: WorkingImage) -> list[Scene]:
         return working.blocks.run("Sampling", jobs)
     axis, jobs = int(np.argmin(working.shape)), []
     for window in windows:
-        for at in (
-            np.linspace(window[axis].start, window[axis].stop, 5)[1:-1]
-            .astype(int)
-            .tolist()
-        ):
+        first, count = window[axis].start, window[axis].stop - window[axis].start
+        for at in (first + count * quarter // 4 for quarter in (1, 2, 3)):
             plane = (*window[:axis], slice(at, at + 1), *window[axis + 1 :])
             jobs.append(working.job(Reduction.reduce, plane))
     found = working.blocks.run("Sampling", jobs[:: 1 + len(jobs) // _N_SEARCHED])
@@ -137,7 +136,7 @@ def _planes(working: WorkingImage) -> list[Scene]:
     ]
 
 
-def _strongest_spot(values: Floats) -> tuple[float, np.ndarray]:
+def _strongest_spot(values: Floats) -> tuple[float, Ints]:
     """Return how far any spot is brighter or darker than all around it, and where."""
     height, width = (side // 2 for side in values.shape[:2])
     quads = (values[i::2, j::2][:height, :width] for i in (0, 1) for j in (0, 1))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from springcut.core.arrays import Floats
+from springcut.core.arrays import Bools, Floats
 from springcut.core.resampling import LINEAR, resample
 from springcut.learned.model import Model
 from springcut.learned.network import run_network
@@ -12,17 +12,18 @@ from springcut.learned.network import run_network
 # two objects touch, that of lying in one, and the logarithm of its width.
 RELIEF, CONTACT, FOREGROUND, WIDTH = range(4)
 WIDEST = 256  # The width, in pixels, whose output is 1
+POSSIBLE = 0.3  # A lower probability is never acted on.
 
 _COARSE = 4  # The second pass sees objects of 400 pixels as the first sees 100.
 _WIDE = 64  # From here on, the first pass may see no edge from an object's middle.
-_NARROW = 40
-_CROWD_WINDOW, _CROWD_SHARE = 15, 0.06  # Cells of the second pass, and their cover
+_NARROW = 40  # Up to here, it is always the better judge.
 _SURE = 0.96
+_CROWD_WINDOW, _CROWD_SHARE = 15, 0.06  # Cells of the second pass, and their cover
 
 
 def widths(outputs: Floats) -> Floats:
     """Return the width, in pixels, of the largest disc in each pixel's object."""
-    return np.float32(WIDEST) ** outputs[..., WIDTH]
+    return np.exp(outputs[..., WIDTH] * np.float32(np.log(WIDEST)))
 
 
 def with_wide_objects(model: Model, view: Floats, outputs: Floats) -> Floats:
@@ -33,23 +34,21 @@ def with_wide_objects(model: Model, view: Floats, outputs: Floats) -> Floats:
     """
     if min(view.shape[:2]) <= _WIDE:
         return outputs
-    shape = [side // _COARSE for side in view.shape[:2]]
-    coarse = run_network(model, resample(view, shape, LINEAR)).probabilities
+    height, width = (side // _COARSE for side in view.shape[:2])
+    coarse = run_network(model, resample(view, (height, width), LINEAR)).probabilities
     coarse[..., WIDTH] += np.log(_COARSE) / np.log(WIDEST)
-    fine = resample(outputs, shape, LINEAR)
-    missed = _are_inside(coarse[..., FOREGROUND] > _SURE) & (widths(coarse) > _WIDE)
-    missed &= fine[..., FOREGROUND] < _SURE
-    false = _are_inside(coarse[..., FOREGROUND] < 1 - _SURE) & (widths(fine) > _NARROW)
-    false &= fine[..., FOREGROUND] > 1 - _SURE
-    narrow = (fine[..., FOREGROUND] > 0.3) & (widths(fine) < _NARROW)
-    crowd = ndimage.uniform_filter(narrow.astype(np.float32), _CROWD_WINDOW)
-    is_overruled = (missed & (crowd < _CROWD_SHARE)) | false
-    if not is_overruled.any():
+    fine = outputs[_COARSE // 2 :: _COARSE, _COARSE // 2 :: _COARSE][:height, :width]
+    is_found, is_narrow = fine[..., FOREGROUND] > POSSIBLE, widths(fine) < _NARROW
+    crowd = ndimage.uniform_filter(is_found & is_narrow, _CROWD_WINDOW, np.float32)
+    missed = _interior(coarse[..., FOREGROUND] > _SURE) & (widths(coarse) > _WIDE)
+    missed &= (fine[..., FOREGROUND] < 1 - POSSIBLE) & (crowd < _CROWD_SHARE)
+    false = _interior(coarse[..., FOREGROUND] < 1 - _SURE) & is_found & ~is_narrow
+    if not (missed | false).any():
         return outputs
-    share = ndimage.maximum_filter(is_overruled, 3).astype(np.float32)[..., None]
+    share = ndimage.maximum_filter(missed | false, 3).astype(np.float32)[..., None]
     both = resample(np.dstack([coarse * share, 1 - share]), view.shape[:2], LINEAR)
     return outputs * both[..., -1:] + both[..., :-1]
 
 
-def _are_inside(mask: Floats) -> Floats:
+def _interior(mask: Bools) -> Bools:
     return ndimage.minimum_filter(mask, 5)
