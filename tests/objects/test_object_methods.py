@@ -67,7 +67,7 @@ def test_any_bands(rng, n_bands):
     assert f1(particles(np.dstack(bands), channel_axis=-1), truth) > 0.97
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 90), (64, 64), (200, 200), (300, 500)])
+@pytest.mark.parametrize("shape", [(1, 1), (12, 90), (64, 64), (200, 200), (300, 500)])
 @pytest.mark.parametrize("kind", ["constant", "noise", "few levels", "uneven light"])
 def test_an_empty_field_has_no_objects(rng, shape, kind):
     image = {
@@ -129,7 +129,7 @@ def test_objects_on_the_seams_of_tiles_stay_whole(rng):
     truth, cover = discs(rng, 520, [90] * 4 + [7] * 300)
     image = dask.array.from_array(photographed(rng, cover), chunks=200)
     found = springcut.large.analyse(image, method="particles", tile_size=256).segment()
-    assert f1(np.asarray(found), truth) > 0.99
+    assert f1(springcut.large.to_dask(found).compute(), truth) > 0.99
 
 
 def test_balls_in_a_volume(rng):

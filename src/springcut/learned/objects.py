@@ -12,7 +12,7 @@ from springcut.learned.network import run_network
 # two objects touch, that of lying in one, and the logarithm of its width.
 RELIEF, CONTACT, FOREGROUND, WIDTH = range(4)
 WIDEST = 256  # The width, in pixels, whose output is 1
-POSSIBLE = 0.3  # A lower probability is never acted on.
+POSSIBLE = 0.3  # A lower probability counts as a no.
 
 _COARSE = 4  # The second pass sees objects of 400 pixels as the first sees 100.
 _WIDE = 64  # From here on, the first pass may see no edge from an object's middle.
@@ -40,12 +40,16 @@ def with_wide_objects(model: Model, view: Floats, outputs: Floats) -> Floats:
     fine = outputs[_COARSE // 2 :: _COARSE, _COARSE // 2 :: _COARSE][:height, :width]
     is_found, is_narrow = fine[..., FOREGROUND] > POSSIBLE, widths(fine) < _NARROW
     crowd = ndimage.uniform_filter(is_found & is_narrow, _CROWD_WINDOW, np.float32)
+    is_ground = coarse[..., FOREGROUND] < POSSIBLE
     missed = _interior(coarse[..., FOREGROUND] > _SURE) & (widths(coarse) > _WIDE)
     missed &= (fine[..., FOREGROUND] < 1 - POSSIBLE) & (crowd < _CROWD_SHARE)
-    false = _interior(coarse[..., FOREGROUND] < 1 - _SURE) & is_found & ~is_narrow
+    false = _interior(is_ground) & is_found & ~is_narrow
     if not (missed | false).any():
         return outputs
-    share = ndimage.maximum_filter(missed | false, 3).astype(np.float32)[..., None]
+    # Where the first pass is wrong, it is so right up to the edge, and across it.
+    is_overruled = ndimage.maximum_filter(missed | false, 11)
+    is_overruled &= ~ndimage.maximum_filter(is_found & is_narrow & is_ground, 3)
+    share = is_overruled.astype(np.float32)[..., None]
     both = resample(np.dstack([coarse * share, 1 - share]), view.shape[:2], LINEAR)
     return outputs * both[..., -1:] + both[..., :-1]
 
