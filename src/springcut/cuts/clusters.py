@@ -80,11 +80,11 @@ def _cheapest_cut(part: Part) -> tuple[float, Bools]:
 
 
 def _connected_halves(part: Part, side: Bools) -> list[Part]:
-    """Split in exactly two: while there are more pieces, the smaller change sides."""
-    while len(pieces := Part.whole(part.rows).components(side)) > 2:
-        pieces.sort(key=lambda piece: piece.nodes.size)
-        first = side[pieces[0].nodes[0]]
-        same = [piece.nodes for piece in pieces if side[piece.nodes[0]] == first]
-        other = [piece.nodes for piece in pieces if side[piece.nodes[0]] != first]
+    """Split in exactly two: the smaller components of a side go to the other."""
+    while len(found := Part.whole(part.rows).components(side)) > 2:
+        found.sort(key=lambda each: each.nodes.size)
+        first = side[found[0].nodes[0]]
+        same = [each.nodes for each in found if side[each.nodes[0]] == first]
+        other = [each.nodes for each in found if side[each.nodes[0]] != first]
         side[np.concatenate(same[:-1] or other[:-1])] ^= True
-    return [piece._replace(nodes=part.nodes[piece.nodes]) for piece in pieces]
+    return [each._replace(nodes=part.nodes[each.nodes]) for each in found]

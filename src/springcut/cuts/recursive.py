@@ -98,7 +98,7 @@ def recursive_cut(
             own_areas = areas[part.nodes]
             may_split = own_areas.size > 1 and own_areas.sum() >= min_area
             degree = row_sums(part.rows)
-            vectors = _vectors(part, degree, modes, first) if may_split else []
+            vectors: Any = _vectors(part, degree, modes, first) if may_split else []
             for index, vector in enumerate(vectors, first):
                 values = _thresholds(vector, own_areas, thresholds)
                 cost, side = best_threshold(part.rows, degree, vector, values)

@@ -15,7 +15,7 @@ MAX_LINKS = 120_000_000  # About 2 GB as a sparse matrix.
 _BLOCK_PIXELS = 4096
 
 
-def disc_offsets(radius: float, shape: tuple[int, int]) -> Ints:
+def disc_offsets(radius: float, shape: tuple[int, ...]) -> Ints:
     """Return the (K, 2) steps shorter than `radius` that lead on in reading order.
 
     Steps that no image of this shape could hold are left out.

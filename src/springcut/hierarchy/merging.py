@@ -124,9 +124,9 @@ def _agglomerate(
     """Return the borders that are removed, in order, and their ascending levels."""
     first, border_to, removed = np.full((3, len(regions)), -1)
     work = first, np.empty(pairs.size, int), border_to, np.full(pairs.size, np.inf)
-    sums = (np.array(each, float, order="C") for each in (regions, borders))
-    levels = np.empty(len(regions))
-    count = _merge(*sums, pairs.astype(int).ravel(), spans, work, removed, levels)
+    regions, borders = (np.array(each, float, order="C") for each in (regions, borders))
+    ends, levels = pairs.astype(int).ravel(), np.empty(len(regions))
+    count = _merge(regions, borders, ends, spans, work, removed, levels)
     return removed[:count], np.maximum.accumulate(levels[:count])
 
 

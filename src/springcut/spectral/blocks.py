@@ -14,9 +14,9 @@ Run = tuple[int, ...]
 
 # Kernels are compiled for each length of run, so wide blocks take several runs.
 _LONGEST_RUN = 4 * VECTOR
-# Rows in a piece of dense work: few enough to stay in cache.
+# Rows in a chunk of dense work: few enough to stay in cache.
 _CHUNK = 2048
-# And in a piece that is passed over only once.
+# And in a chunk that is passed over only once.
 _LONG_CHUNK = 16384
 
 

@@ -182,8 +182,8 @@ def _smooth_prolongation(
     shares = np.empty(sources.shape, level.dtype)
 
     def choose(*span: int) -> None:
-        ties = np.zeros((2, n_coarse + 1), np.uint32)
-        _choose_sources(level, parent, is_kept, *ties, sources, shares, *span)
+        ties, touched = np.zeros((2, n_coarse + 1), np.uint32)
+        _choose_sources(level, parent, is_kept, ties, touched, sources, shares, *span)
 
     level.affinities.map_spans(choose)
     return equal_rows(sources, shares)
