@@ -160,9 +160,8 @@ def time_images(folder):
         np.block([[*each[:2]], [*each[2:4]]])[:, :1034] for each in (images, strokes)
     )
     analysis = unsolved(large)
-    print(
-        f"a new stroke on a megapixel  {seconds(lambda: analysis.segment(markers=marks)):.3f} s"
-    )
+    taken = seconds(lambda: analysis.segment(markers=marks))
+    print(f"a new stroke on a megapixel  {taken:.3f} s")
 
 
 def cube(side, kind):
@@ -214,9 +213,7 @@ def time_cubes(side):
     )
     theirs = seconds(lambda: forest(volume[part]), 1)
     plain = seconds(lambda: slic(volume[part], 500, 0.1, channel_axis=None), 1)
-    print(
-        f"scaled up from a part: forest {scale * theirs:.0f} s, slic {scale * plain:.0f} s"
-    )
+    print(f"from a part: forest {scale * theirs:.0f} s, slic {scale * plain:.0f} s")
 
 
 def main():

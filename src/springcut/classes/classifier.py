@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from springcut.classes.features import Features
-from springcut.core.arrays import Floats, Ints
+from springcut.core.arrays import Array, Floats, Ints
 from springcut.core.caching import cached_property
 from springcut.core.threads import map_blocks, serial_blas
 
@@ -16,6 +16,8 @@ _RIDGE = 0.0015
 _JITTER = 1e-3  # Keeps the system regular where landmarks coincide.
 _BOUND = 1.4
 _BLOCK = 1024
+_PLAIN_GAP = 5  # In standard deviations; parts of one spread are at most 3.5 apart.
+_LEAST_GAP = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,9 @@ class Embedding:
         """Scale a linear map so that a sample's points have a variance of 1."""
         means = {n: sample[n].mean(axis=0, dtype=float).astype("f4") for n in matrices}
         gain = 1 / np.sqrt(cls(matrices, means)(sample).var(axis=0).sum() + 1e-2)
-        return cls({n: np.float32(gain * each) for n, each in matrices.items()}, means)
+        return cls(
+            {n: (gain * each).astype("f4") for n, each in matrices.items()}, means
+        )
 
     def __call__(self, features: Features) -> Floats:
         """Return the (N, P) points."""
@@ -64,8 +68,8 @@ class Embedding:
     def without(self, prefix: str) -> tuple["Embedding", Floats]:
         """Leave out some groups; also return 1 for each axis that is left, else 0."""
         kept = {k: v for k, v in self.matrices.items() if not k.startswith(prefix)}
-        is_left = np.vstack(list(kept.values())).any(axis=0).astype(np.float32)
-        return replace(self, matrices=kept), is_left
+        matrix = np.vstack(list(kept.values()))
+        return replace(self, matrices=kept), np.sign(abs(matrix).sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +114,26 @@ class Classifier:
             return np.vstack(map_blocks(score, len(points), _BLOCK)) + self.bias
 
 
-def spread_evenly(weights: Floats, count: int) -> Ints:
+def by_tone(features: Features) -> Embedding:
+    """Return the embedding for plain phases, whose texture only shows a near border."""
+    half = np.eye(features["own tone"].shape[1]) / 2
+    return Embedding.of({"own tone": half, "near tone": half}, features)
+
+
+def are_apart(points: Floats, labels: Ints, weights: Floats) -> bool:
+    """Whether each class of weighted points is a tight cluster, far from the others."""
+    members = np.eye(labels.max() + 1)[labels].T * weights
+    members /= members.sum(axis=1, keepdims=True)
+    centres = members @ points
+    # Entry (i, j): the variance of class i along the line to class j, by its length.
+    along = (points - centres[labels]) @ centres.T
+    scatter = members @ np.square(along - along[np.arange(len(labels)), labels, None])
+    gaps = squared_distances(centres, centres)
+    is_apart = (gaps**2 >= _PLAIN_GAP**2 * scatter) & (gaps > _LEAST_GAP**2)
+    return bool((is_apart | np.eye(len(centres), dtype=bool)).all())
+
+
+def spread_evenly(weights: Array, count: int) -> Ints:
     """Return `count` ascending indices, each as often as its share of the weights."""
     totals = np.cumsum(weights, dtype=float)
     return np.searchsorted(totals, (np.arange(count) + 0.5) * (totals[-1] / count))

@@ -7,7 +7,12 @@ from numbers import Integral
 import numpy as np
 from scipy import linalg
 
-from springcut.classes.classifier import Embedding, squared_distances
+from springcut.classes.classifier import (
+    Embedding,
+    are_apart,
+    by_tone,
+    squared_distances,
+)
 from springcut.classes.metric import coherence_of_direction, texture_metric
 from springcut.classes.model import Classes
 from springcut.classes.samples import Appearance, Samples, pool
@@ -20,7 +25,6 @@ MOST_CLASSES = 255
 _MOST_DRAWN = 6000
 _N_NODES = 192
 _N_STARTS = 10
-_PLAIN_GAP = 5  # In standard deviations; parts of one spread are at most 3.5 apart.
 _LEAST_PHASE = 0.004  # A rarer tone is a glint or a speck of dust.
 _MOST_PLAIN_COHERENCE = 2  # Bars in two directions have 2.7, and large blobs 1.
 _LIKENESS_WIDTH = 0.7  # Of the Gaussian, as a share of the points' variance.
@@ -71,7 +75,8 @@ def fit_classes(appearances: Iterable[Appearance], n_classes: int) -> Classes:
         frame, samples = pool(images, n_classes, _MOST_DRAWN)
         weights = np.bincount(samples.drawn.ravel()).astype(float)
         plain = _plain_phases(samples, weights, n_classes)
-        embedding, points, group = plain or _materials(samples, weights, n_classes)
+        found = plain or _materials(samples, weights, n_classes)
+    embedding, points, group = found
     brightness = np.bincount(group, weights * samples.features["own tone"][:, 0])
     rank = np.argsort(np.argsort(brightness / np.bincount(group, weights)))
     ids = np.arange(1, len(rank) + 1, dtype=np.int32)
@@ -81,25 +86,15 @@ def fit_classes(appearances: Iterable[Appearance], n_classes: int) -> Classes:
 def _plain_phases(
     samples: Samples, weights: Floats, n_classes: int
 ) -> tuple[Embedding, Floats, Ints] | None:
-    """Return the samples' points and classes if tone alone parts them clearly.
-
-    Texture would then only tell how near a border is.
-    """
+    """Return the samples' points and classes if tone alone parts them clearly."""
     features = samples.features
     if "maps" in features or coherence_of_direction(samples) > _MOST_PLAIN_COHERENCE:
         return None
-    half = np.eye(features["own tone"].shape[1]) / 2
-    embedding = Embedding.of({"own tone": half, "near tone": half}, features)
+    embedding = by_tone(features)
     points = embedding(features).round(2)
-    centres, group, _ = kmeans(points, n_classes, weights=weights, n_starts=_N_STARTS)
-    mass = np.bincount(group, weights)
-    # Entry (i, j): the variance of class i along the line to class j, by its length.
-    along = (points - centres[group]) @ centres.T
-    along -= along[np.arange(len(group)), group, None]
-    scatter = np.eye(len(mass))[group].T * weights @ np.square(along) / mass[:, None]
-    gaps = squared_distances(centres, centres)
-    is_clear = gaps**2 >= _PLAIN_GAP**2 * scatter
-    is_plain = is_clear.all() and mass.min() > _LEAST_PHASE * mass.sum()
+    group = kmeans(points, n_classes, weights=weights, n_starts=_N_STARTS).labels
+    mass = np.bincount(group, weights) / weights.sum()
+    is_plain = mass.min() > _LEAST_PHASE and are_apart(points, group, weights)
     return (embedding, points, group) if is_plain and len(mass) == n_classes else None
 
 

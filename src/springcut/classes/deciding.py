@@ -12,7 +12,7 @@ from springcut.classes.model import Classes
 from springcut.classes.pixels import pixel_classes, pixel_probabilities
 from springcut.classes.superpixels import Superpixels
 from springcut.classes.tiling import Tile, Tiling
-from springcut.core.arrays import Floats, Ints
+from springcut.core.arrays import Bools, Floats, Ints
 from springcut.core.grid import corner_of, shape_of, within
 from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.specks import without_specks
@@ -85,8 +85,11 @@ class Decision:
             self._share_leaves(ranks, self.rivalry)
         ranks[*places.T] = np.searchsorted(self.ids, marks.ids) + 1
         if min_size > 1:
-            keep = np.ravel_multi_index(tuple(places.T), ranks.shape)
-            ranks = without_specks(ranks.astype(np.int32), min_size, keep)
+            keep = self._cut_edges()
+            keep[*places.T] = True
+            ranks = without_specks(
+                ranks.astype(np.int32), min_size, np.flatnonzero(keep)
+            )
         return ranks[within(*self.tile)]
 
     def probabilities(self, measured: Measured | None) -> Floats:
@@ -95,6 +98,18 @@ class Decision:
             return np.zeros((*shape_of(self.tile.core), len(self.ids)), np.float32)
         found = pixel_probabilities(measured.superpixels, self._probabilities(measured))
         return self.tiling.restored(found)[within(*self.tile)]
+
+    def _cut_edges(self) -> Bools:
+        """Return the pixels on the sides of the window where the image goes on."""
+        window = self.tile.window
+        edges = np.zeros(shape_of(window), bool)
+        for axis, (part, side) in enumerate(
+            zip(window, self.tiling.shape, strict=True)
+        ):
+            layers = edges.swapaxes(0, axis)
+            layers[0] |= part.start > 0
+            layers[-1] |= part.stop < side
+        return edges
 
     def _probabilities(self, measured: Measured) -> Floats:
         """Run the mean field of a Potts model on the region graph."""

@@ -170,7 +170,7 @@ def _add_bends(
 
 
 @kernel
-def _inside(at: int, step: int, length: int) -> int:
+def _inside(at: int, step: int, length: int) -> np.uint32:
     moved = at + step if 0 <= at + step < length else at - step
     return np.uint32(min(max(moved, 0), length - 1))
 
@@ -180,7 +180,8 @@ def _textures(
 ) -> dict[str, Floats]:
     """Return each octave's texture in, near and widely around each superpixel."""
     labels, count = superpixels.labels, len(superpixels.area)
-    steps, octaves = _STEPS if solid else _STEPS[_STEPS[:, 0] == 0], []
+    steps = _STEPS if solid else _STEPS[_STEPS[:, 0] == 0]
+    octaves: list[Floats] = []
     for planes, weight in zip(pyramid[:_N_OCTAVES], weights, strict=False):
         shape = planes.shape[:3]
         is_finest = not octaves

@@ -4,7 +4,6 @@ It holds the examples, not a classifier, so that any release can train on them a
 """
 
 import json
-import zipfile
 from dataclasses import fields
 from typing import Any
 
@@ -14,7 +13,8 @@ from springcut.classes.classifier import Embedding
 from springcut.classes.frame import Frame
 from springcut.classes.model import Classes, check_classes
 from springcut.classes.units import Units
-from springcut.io.paths import ContentError, PathLike, atomic, reading
+from springcut.io.archives import open_archive
+from springcut.io.paths import ContentError, PathLike, atomic
 
 _VERSION = 1
 _VERSION_KEY = "springcut_classes"
@@ -59,22 +59,8 @@ def write_classes(path: PathLike, classes: Classes) -> None:
 
 def read_classes(path: PathLike) -> Classes:
     """Load what `write_classes` saved, in this or any earlier release."""
-    with reading(path):
-        if not zipfile.is_zipfile(path):
-            raise ContentError("not a classes file, or a truncated one")
-        with np.load(path, allow_pickle=False) as arrays:
-            if _VERSION_KEY not in arrays:
-                raise ContentError("not a classes file")
-            if sum(entry.file_size for entry in arrays.zip.infolist()) > _MOST_BYTES:
-                raise ContentError(
-                    "the classes file is larger than any that is written"
-                )
-            if (version := int(arrays[_VERSION_KEY])) != _VERSION:
-                raise ContentError(
-                    f"the classes have format version {version}, and this springcut "
-                    f"reads version {_VERSION}; upgrade it"
-                )
-            classes = _classes(dict(arrays))
+    with open_archive(path, "classes", _VERSION, _MOST_BYTES) as arrays:
+        classes = _classes(dict(arrays))
         if not _is_sound(classes):
             raise ContentError("the classes file is damaged: its arrays do not agree")
     return classes

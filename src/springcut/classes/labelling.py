@@ -66,7 +66,7 @@ class Labeller:
         return self._sample(self._no_marks, range(len(self.tiling.tiles)), _N_DRAWN)
 
     def examples(self, marks: Marks) -> Appearance | None:
-        """Return the marked superpixels, with a sample of the tiles that they are in."""
+        """Return the marked superpixels, with a sample of the tiles that hold them."""
         tiles = enumerate(self.tiling.tiles)
         marked = [number for number, tile in tiles if marks.inside(tile.core).ids.size]
         return self._sample(marks, marked, _N_DRAWN_BESIDE_STROKES) if marked else None

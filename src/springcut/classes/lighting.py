@@ -24,7 +24,7 @@ _LEAST_GAIN, _LEAST_ERROR = 1.5, 1e-3
 
 def shading_terms(position: Sequence[Floats]) -> list[Floats]:
     """Return the terms of a quadratic in coordinates from −1 to 1."""
-    pairs = combinations_with_replacement([np.float32(1), *position], 2)
+    pairs = combinations_with_replacement([np.ones(1, "f4"), *position], 2)
     return [first * second for first, second in pairs]
 
 

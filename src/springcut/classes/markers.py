@@ -42,7 +42,7 @@ class Marks:
                     f"markers must be whole numbers from 0 (unmarked), got {value}"
                 )
         fits = int(markers[where].max(initial=0)) < 2**31
-        ids = markers[where].astype(np.int32 if fits else np.int64)
+        ids: Array = markers[where].astype(np.int32 if fits else np.int64)
         return cls(np.transpose(where).astype(np.int32), ids)
 
     @classmethod

@@ -88,7 +88,7 @@ def _add_votes(
 def _votes(superpixels: Superpixels, probabilities: Floats, pixels: Ints) -> Floats:
     """Joint bilateral upsampling: superpixels near a pixel, and like it, vote on it."""
     out = np.zeros((len(pixels), probabilities.shape[1]), np.float32)
-    shares = np.require(probabilities, np.float32, "CW")
+    shares = np.require(probabilities, np.float32, ["C", "W"])
     maps = superpixels.labels, superpixels.guide
     moments = superpixels.tone, superpixels.variance
     _add_votes(*maps, *moments, shares, _reach(superpixels), pixels, out)

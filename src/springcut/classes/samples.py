@@ -24,7 +24,7 @@ class Samples:
     ----------
     features : mapping of str to ndarray of shape (N, ...)
     drawn : ndarray of int, shape (M, 2)
-        Rows drawn by area, each with the row at which a short random walk from it ended.
+        Rows drawn by area, each with the row at which a random walk from it ended.
     marked, ids, weights : ndarray of shape (L,)
         Rows under strokes, the id on each, and how much that counts.
     """

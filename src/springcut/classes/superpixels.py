@@ -54,7 +54,7 @@ class Superpixels:
         own = (sums[:, 1] / area - np.square(tone).sum(axis=1)).clip(0)
         variance = (own + neighbours_mean(graph, own)) / 2
         walks = Walks.on(graph, tone, basin_variance)
-        area, tone, variance = (np.float32(each) for each in (area, tone, variance))
+        area, tone, variance = (each.astype("f4") for each in (area, tone, variance))
         return cls(labels, guide, area, tone, variance, walks, solid)
 
 
@@ -104,7 +104,7 @@ def gradients(tone: Floats, axes: range) -> list[Floats]:
 
 @kernel
 def _sum_halves(
-    labels: Ints, tones: Floats, centres: Floats, half: Bools, sums: Floats, far: Floats
+    labels: Ints, tones: Floats, centres: Floats, half: Ints, sums: Floats, far: Floats
 ) -> None:
     """Give each pixel to the nearer of its basin's two centres, and sum the halves.
 

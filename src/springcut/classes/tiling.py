@@ -69,7 +69,7 @@ class Tiling:
         return [Tile(core, self._with_halo(core)) for core in self.grid.windows]
 
     def upright(self, values: Array) -> Array:
-        """Return an array over a window as a C-ordered volume, with its planes first."""
+        """Return an array over a window as a C-ordered volume, its planes first."""
         if len(self.shape) == 2:
             return np.ascontiguousarray(values[None])
         return np.ascontiguousarray(values.swapaxes(0, self.axis))

@@ -5,7 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import linalg
 
-from springcut.classes.classifier import Classifier, Embedding, squared_distances
+from springcut.classes.classifier import (
+    Classifier,
+    Embedding,
+    are_apart,
+    by_tone,
+    squared_distances,
+)
 from springcut.classes.features import NETWORK, Features
 from springcut.classes.model import Classes
 from springcut.classes.samples import Appearance, pool
@@ -65,7 +71,12 @@ def learn_classes(examples: Iterable[Appearance | None]) -> Classes:
         scores = Classifier.fit(points, np.append(labels, guesses), weights)(others)
         shares = np.bincount(guesses, spare, len(ids))
         guesses = np.argmax(scores + _PRIOR * np.log(shares + _RARE), axis=1)
-    return Classes(ids, frame, embedding, points, np.append(labels, guesses), weights)
+    labels, plain = np.append(labels, guesses), by_tone(unmarked)
+    tones = plain(samples.at(np.append(samples.marked, samples.drawn[:, 0])))
+    # Where tone alone tells the classes, what surrounds them here must not count.
+    if "maps" not in unmarked and are_apart(tones, labels, weights):
+        embedding, points = plain, tones
+    return Classes(ids, frame, embedding, points, labels, weights)
 
 
 def likeness_of_ids(classes: Classes, n_strokes: Ints) -> Floats:

@@ -66,7 +66,7 @@ class Units:
         gains = own.scale / target.scale
         matrix = len(gains) * own.basis.T * gains @ target.basis
         shift = (own.offset - target.offset) / target.scale @ target.basis
-        matrix, shift = (np.float32(each.round(_DIGITS)) for each in (matrix, shift))
+        matrix, shift = (each.round(_DIGITS).astype("f4") for each in (matrix, shift))
         return matrix, shift, round(float(gains.mean()), _DIGITS)
 
     def sample_in(self, target: "Units") -> Floats:

@@ -1,4 +1,4 @@
-"""Random walks on a tile's region graph, along which features and classes are pooled."""
+"""Random walks on the region graph, along which features and classes are pooled."""
 
 from dataclasses import dataclass
 
@@ -48,8 +48,8 @@ def _pooled(walk: sparse.csr_array, values: Floats, n_steps: int) -> Floats:
 class Walks:
     """Two walks that seldom cross a boundary, as transition matrices.
 
-    The fine one is between superpixels. It also shuns steps in tone, so a speck keeps to
-    itself. The wide one is between groups of about four, and takes specks as a texture.
+    The fine one is between superpixels. It also shuns steps in tone, so a speck keeps
+    to itself. The wide one is between groups of about four, and blends specks in.
     """
 
     fine: sparse.csr_array
