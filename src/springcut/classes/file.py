@@ -28,8 +28,12 @@ def write_classes(path: PathLike, classes: Classes) -> None:
 
     Examples
     --------
-    >>> springcut.write_classes("steel.classes.npz", classes)
-    >>> springcut.segment(image, classes=springcut.read_classes("steel.classes.npz"))
+    >>> import skimage, springcut
+    >>> appearance = springcut.analyse(skimage.data.coins()).appearance()
+    >>> classes = springcut.fit_classes([appearance], 2)
+    >>> springcut.write_classes("coins.classes.npz", classes)
+    >>> springcut.read_classes("coins.classes.npz").n_classes
+    2
     """
     check_classes(classes)
     frame, embedding = classes.frame, classes.embedding

@@ -15,7 +15,7 @@ Matrices: TypeAlias = dict[str, Floats]  # As in `Embedding`.
 _TRAITS = {"tone": 0.003, "energy": 0.01, "shape": 0.01, "hue": 0.01}
 _SHRINKAGE = 0.4
 # A tone is judged partly against its surround, so that a stain's depth matters less.
-_TONE = {"near tone": 0.7, "wide tone": 0.3, "surround tone": -0.4}
+_TONE = {"near tone": 1, "surround tone": -0.6}
 _HUE_WEIGHT = 2
 _GRAIN_FLOOR = 1.5  # Tones that vary less than the pixels do hold little.
 _DIRECTION_WEIGHT, _MAPS_WEIGHT, _CONTEXT_WEIGHT = 2.5, 2, 0.4
