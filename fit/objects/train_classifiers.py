@@ -26,12 +26,15 @@ from springcut.learned.objects import CONTACT, FOREGROUND
 from springcut.learned.oversegmentation import Evidence
 from springcut.regions.graph import RegionGraph
 
-CUES = "contour", "outputs", "shape"
-SHARED = {"finds_objects": True, "halo": 128, "default_level": 0.55}
+CUES = "contour", "outputs", "shape", "colour"
+SHARED = {"finds_objects": True, "halo": 128, "cues": CUES}
+# The levels, and CAUTION, are near the best for the development images.
 FIELDS = {
-    "particles": {**SHARED, "cues": CUES, "foreground": FOREGROUND},
-    "grains": {**SHARED, "cues": (*CUES, "colour")},
+    "particles": {**SHARED, "default_level": 0.45, "foreground": FOREGROUND},
+    "grains": {**SHARED, "default_level": 0.65},
 }
+CAUTION = 0.75  # In logits: real images hold more false objects than generated ones.
+SHRINKAGE = 0.35  # In logits: without it, discs of 4 pixels come out 4% too wide.
 SIDE = 192
 BORDERS_PER_IMAGE = 300
 LEVELS = np.arange(0.05, 0.9, 0.05)
@@ -127,13 +130,14 @@ def fit_object_classifier(cases, model):
             [np.full(len(c.graph.area), len(c.graph.area) ** -0.5) for c in cuts]
         ),
     )
-    return {"object": fitted.coef_[0], "object_bias": fitted.intercept_[0]}
+    return {"object": fitted.coef_[0], "object_bias": fitted.intercept_[0] - CAUTION}
 
 
 def train(kind, folder, images):
     rng, fields = np.random.default_rng(2**32), FIELDS[kind]
     network = np.load(folder / f"{kind}-network.npz")
     weights = {name: np.float16(array) for name, array in network.items()}
+    weights["boundary_bias"][FOREGROUND] -= SHRINKAGE
     model, examples = Model.of(weights | fields), Examples(rng, kind, SIDE, reuse=3)
     large = Examples(rng, kind, 2 * SIDE, reuse=2, magnification=3)
     drawn = chain(

@@ -36,14 +36,19 @@ def test_discs_are_counted_and_measured(rng, diameter, is_dark):
 
     (count, median), expected = count_and_diameter(found), count_and_diameter(truth)
     assert count == pytest.approx(expected[0], rel=0.02)
-    # One pixel more in a disc of 4 is already 4% of its diameter.
-    assert median == pytest.approx(expected[1], rel=0.03, abs=0.17)
+    assert median == pytest.approx(expected[1], rel=0.03)
 
 
 @pytest.mark.parametrize("is_dark", [False, True])
 def test_a_few_tiny_discs_are_found_beside_a_huge_one(rng, is_dark):
     truth, cover = discs(rng, 800, [380, 150, 60, 25, 12, 6, 5, 5], gap=10)
     assert f1(particles(photographed(rng, cover, is_dark=is_dark)), truth) == 1
+
+
+@pytest.mark.parametrize(("diameter", "side"), [(12, 24), (5, 600), (60, 2000)])
+def test_a_lone_dark_disc(rng, diameter, side):
+    truth, _ = discs(rng, side, [diameter])
+    assert np.mean(particles(truth == 0) != truth) < 0.03 * truth.mean()
 
 
 def test_touching_discs_are_split_in_a_drawing(rng):

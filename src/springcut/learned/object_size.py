@@ -40,7 +40,7 @@ class _Kind(NamedTuple):
     sure: float  # The certainty that settles the scale
 
 
-_PARTICLES, _GRAINS = _Kind(6, 20, 0.8), _Kind(15, 40, 0.5)
+_PARTICLES, _GRAINS = _Kind(6.5, 16, 0.8), _Kind(15, 40, 0.5)
 
 
 class _Reading(NamedTuple):
@@ -57,6 +57,8 @@ def reduction_factor(full: WorkingImage, model: Model) -> float:
         is_settled = best >= kind.sure
         if max(scale, _LEAST_FACTOR) > greatest or (is_settled and scale >= factor):
             break
+        if best > kind.sure / 2 and scale > 3 * factor:
+            break  # From so far off, it may be sure of mere clusters.
         if (reading := _read(model, _samples(full.reduced(scale)))) is None:
             continue
         share = min(reading.width / kind.narrowest, 2)
@@ -65,8 +67,6 @@ def reduction_factor(full: WorkingImage, model: Model) -> float:
             factor = min(factor, suited) if reading.certainty >= kind.sure else factor
         elif reading.certainty > _SURER * best:
             factor, best = suited, reading.certainty
-        elif best > kind.sure / 2:
-            break
     return min(factor, greatest) if factor >= _LEAST_FACTOR else 1
 
 

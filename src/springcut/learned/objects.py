@@ -41,14 +41,15 @@ def with_wide_objects(model: Model, view: Floats, outputs: Floats) -> Floats:
     is_found, is_narrow = fine[..., FOREGROUND] > POSSIBLE, widths(fine) < _NARROW
     crowd = ndimage.uniform_filter(is_found & is_narrow, _CROWD_WINDOW, np.float32)
     is_ground = coarse[..., FOREGROUND] < POSSIBLE
-    missed = _interior(coarse[..., FOREGROUND] > _SURE) & (widths(coarse) > _WIDE)
+    is_wide = ~is_ground & (widths(coarse) > _WIDE)
+    missed = _interior(coarse[..., FOREGROUND] > _SURE) & is_wide
     missed &= (fine[..., FOREGROUND] < 1 - POSSIBLE) & (crowd < _CROWD_SHARE)
     false = _interior(is_ground) & is_found & ~is_narrow
     if not (missed | false).any():
         return outputs
     # Where the first pass is wrong, it is so right up to the edge, and across it.
     is_overruled = ndimage.maximum_filter(missed | false, 11)
-    is_overruled &= ~ndimage.maximum_filter(is_found & is_narrow & is_ground, 3)
+    is_overruled &= ~ndimage.maximum_filter(is_found & is_narrow & ~is_wide, 3)
     share = is_overruled.astype(np.float32)[..., None]
     both = resample(np.dstack([coarse * share, 1 - share]), view.shape[:2], LINEAR)
     return outputs * both[..., -1:] + both[..., :-1]
