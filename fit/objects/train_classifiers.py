@@ -130,7 +130,7 @@ def fit_object_classifier(cases, model):
             [np.full(len(c.graph.area), len(c.graph.area) ** -0.5) for c in cuts]
         ),
     )
-    return {"object": fitted.coef_[0], "object_bias": fitted.intercept_[0] - CAUTION}
+    return {"object": fitted.coef_[0], "object_bias": fitted.intercept_ - CAUTION}
 
 
 def train(kind, folder, images):

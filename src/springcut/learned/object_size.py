@@ -89,6 +89,8 @@ def _read(model: Model, samples: list[tuple[Floats, Bools]]) -> _Reading | None:
         certainty = np.square(contact).sum() / contact.sum()
     else:
         certainty = count[is_core].sum() / count.sum() / _CORE_AREA
+        # A sample cuts wide objects off from their cores; nor is texture ever wide.
+        certainty *= 1 + narrow / _SEEN * 2
     return _Reading(float(narrow), float(certainty))
 
 
