@@ -19,7 +19,7 @@ _FEWEST_SAMPLES = 500
 _ENDS = 0.01, 0.99
 _MOST_CLUSTERED = 8192
 # Matching exposures must shrink the variance within classes by this factor and more.
-_LEAST_GAIN, _LEAST_ERROR = 1.5, 1e-3
+_LEAST_GAIN, _LEAST_ERROR = 1.25, 3e-4
 
 
 def shading_terms(position: Sequence[Floats]) -> list[Floats]:

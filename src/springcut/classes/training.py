@@ -23,10 +23,10 @@ MOST_TRAINED = 400
 # Each group's share of the distance. Halving or doubling any costs about 0.005 in mean
 # IoU on the sets that they were chosen on.
 _WEIGHTS = {
-    **{"own tone": 1.3, "near tone": 0.8, "own contrast": 1, "near contrast": 1},
+    **{"own tone": 1.5, "near tone": 0.8, "own contrast": 1.3, "near contrast": 1},
     **{"own energy": 0.6, "own hue": 0.6, "own shape": 1.1},
-    **{"near energy": 0.5, "near hue": 0.5, "near shape": 0.8, "near direction": 0.4},
-    **{"wide energy": 0.6, "wide hue": 0.5, "wide shape": 1},
+    **{"near energy": 0.5, "near hue": 0.4, "near shape": 0.8, "near direction": 0.4},
+    **{"wide energy": 0.55, "wide hue": 0.3, "wide shape": 0.9},
     **{f"{NETWORK} descriptor": 0.8, f"{NETWORK} context": 1, "maps": 3},
 }
 # A column's spread counts as at least this share of its group's, and for tones of the
