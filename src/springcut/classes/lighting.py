@@ -16,7 +16,7 @@ _BIN_GAPS = _BIN * np.arange(-24, 25)
 _WIDTHS = np.geomspace(0.4, 0.08, 24)  # Of the mean shift, in standard deviations.
 _LEAST_SHARPENING = 0.2  # In nats: the histogram's peaks must narrow by a fifth.
 _FEWEST_SAMPLES = 500
-_ENDS = 0.01, 0.99
+_ENDS = 0.03, 0.97  # Quantiles that a blemish does not reach.
 _MOST_CLUSTERED = 8192
 # Matching exposures must shrink the variance within classes by this factor and more.
 _LEAST_GAIN, _LEAST_ERROR = 1.25, 3e-4
