@@ -1,91 +1,76 @@
-"""Measure what each part of the default method adds, as a Markdown table.
+"""Measure what each of the default method's cues adds, as a Markdown table.
 
-For each row the border judge is fitted again without that part, on the shipped
-filters, and scored on BSDS500 val, Outex and generated mosaics of coarse textures.
+For each row the edge classifier is trained again, on the shipped network, and scored on
+BSDS500 val and Outex.
 """
 
 import argparse
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import torch
-from cases import coarsened, make_case, training_cases
-from fit_borders import fit_borders, fit_perceptron, mean_chance
-from mosaics import mosaic, texture_bank
-from rebuild import training_data
+from cases import superpixels, training_cases
+from dinov2 import patch_features
+from mosaics import texture_bank
+from photographs import load_photographs, textured_patches
+from rebuild import CUES, FIELDS, N_TEXTURES, SEED
+from train_classifier import mean_probability, train_perceptron, training_samples
 
 from springcut.core.threads import serial_blas
 from springcut.evaluate import read_bsds_truths, score_image, summarise
 from springcut.io import read_image, read_labels
-from springcut.learned.affinities import region_links
 from springcut.learned.agglomeration import Agglomeration
-from springcut.learned.edge_classifier import border_chances, border_cues
-from springcut.methods.auto import fitted_weights, merge_all
-from springcut.regions.labels import connected_regions
+from springcut.learned.edge_classifier import Borders, border_cues, border_probabilities
+from springcut.learned.model import Model
 
-N_FITS = 2  # Each row is the mean of this many, as one fit's luck rivals a small cue.
-N_MOSAICS = 40
-HIDDEN_CUES = {
-    "Everything": (),
-    "No point descriptors": ("descriptor",),
-    "No colour": ("colour",),
-    "No sizes or shapes": ("shape",),
-    "No half-size look": ("wide",),
-    "No normal modes": ("modes",),
-    "No modes or area completion": ("modes", "completion"),
-}
+N_SEEDS = 2  # Each row is a mean over this many, as one's luck rivals a small cue.
 
 
-def test_sets(data):
-    """Return each set as (case, truths) pairs."""
-
-    def surveyed(image, truths):
-        return make_case(image, np.array(truths, np.int64), fitted_weights()), truths
-
-    val, outex, coarse = [], [], []
+def test_sets(data, model):
+    """Return val and Outex, as each image's leaves, graph and truths."""
+    val, outex = [], []
     for path in sorted(data.glob("bsds500/images/val/*.jpg")):
         truths = read_bsds_truths(data / f"bsds500/groundTruth/val/{path.stem}.mat")
-        val.append(surveyed(read_image(path), truths))
+        pixels = read_image(path).pixels
+        val.append((*superpixels(model, pixels, patch_features(pixels)), truths))
     for path in sorted(data.glob("outex/images/*.png")):
         truth = read_labels(data / "outex/labels" / path.name)
-        outex.append(surveyed(read_image(path), [truth]))
-    rng = np.random.default_rng(0)
-    bank = [coarsened(rng, texture) for texture in texture_bank(rng, 150)]
-    while len(coarse) < N_MOSAICS:
-        image, labels = mosaic(rng, bank, (384, 384), 5)
-        areas = np.bincount(connected_regions(labels + 1).ravel())[1:]
-        if len(areas) == 5 and areas.min() > 4000:
-            coarse.append(surveyed(image, [labels]))
-    return val, outex, coarse
+        outex.append((*superpixels(model, read_image(path)), [truth]))
+    return val, outex
 
 
-def measure(judge, val, *mosaic_sets):
-    def tree(case):
-        merging = Agglomeration.start(case.graph)
-        merge_all(merging, judge)
-        return merging.hierarchy(case.leaves, 0)
+def trees(classify, images):
+    for leaves, graph, truths in images:
+        merging = Agglomeration.start(graph)
+        merging.finish(classify)
+        yield merging.hierarchy(leaves, 0), truths
 
-    def accuracy(pairs):
-        cuts = ((tree(case).cut(n_segments=5), truths) for case, truths in pairs)
-        return summarise(
-            score_image(*pair, boundaries=False) for pair in cuts
-        ).ods_accuracy
 
+def measure(classify, val, outex):
     found = summarise(
-        score_image(tree(case), truths, thresholds=33) for case, truths in val
+        score_image(*pair, thresholds=33) for pair in trees(classify, val)
     )
+    accuracies = [
+        summarise([score_image(tree.cut(n_segments=5), truths)]).ods_accuracy
+        for tree, truths in trees(classify, outex)
+    ]
     scores = found.ods_f, found.ods_covering, found.ods_pri, found.ods_vi
-    return *scores, *map(accuracy, mosaic_sets)
+    return *scores, np.mean(accuracies) if outex else np.nan
 
 
-def refitted(samples, graph, hidden):
-    kinds = [kind for kind, cues in border_cues(graph).items() for _ in cues.T]
-    columns = np.flatnonzero(np.isin(kinds, hidden))
-    for seed in range(N_FITS):
-        weights = fit_perceptron(np.random.default_rng(seed), *samples, columns)
-        yield partial(border_chances, weights=weights)
+def retrained(cues, kept, column_kinds, kinds):
+    """Yield classifiers that read only some kinds of cue."""
+    chosen = np.ascontiguousarray(cues[:, np.isin(column_kinds, kinds)])
+    for seed in range(N_SEEDS):
+        weights = train_perceptron(np.random.default_rng(seed), chosen, kept)
+        model = Model.of({**weights, **FIELDS, "cues": kinds})
+        yield partial(border_probabilities, model)
+
+
+def print_row(name, classifiers, *sets):
+    scores = np.mean([measure(classify, *sets) for classify in classifiers], axis=0)
+    print(f"| {name} |", " | ".join(f"{x:.3f}" for x in scores), "|", flush=True)
 
 
 def main():
@@ -93,27 +78,23 @@ def main():
     parser.add_argument("data", type=Path, help="holds bsds500/ and outex/")
     data = parser.parse_args().data
     torch.set_num_threads(1)
-    photographs, bank, _, rng = training_data(data / "bsds500")
-    cases, sets = (
-        training_cases(rng, photographs, bank, fitted_weights()),
-        test_sets(data),
-    )
+    rng, model = np.random.default_rng(SEED), Model.load("auto")
+    photographs = load_photographs(data / "bsds500")
+    features = [patch_features(one.pixels) for one in photographs]
+    bank = texture_bank(rng, N_TEXTURES, textured_patches(photographs))
+    cases = training_cases(rng, model, photographs, features, bank)[0]
+    samples, borders = training_samples(rng, cases, model), Borders(cases[0].graph)
+    kinds = [kind for kind in CUES for _ in border_cues(borders, [kind])]
+    val, outex = test_sets(data, model)
 
-    def row(name, judges):
-        scores = np.mean([measure(judge, *sets) for judge in judges], axis=0)
-        print(f"| {name} |", " | ".join(f"{x:.3f}" for x in scores), "|", flush=True)
-
-    print("| | F | Covering | PRI | VI | Outex | Coarse mosaics |\n" + "|---" * 7 + "|")
-    samples = fit_borders(rng, cases)[1]
-    for name, hidden in HIDDEN_CUES.items():
-        row(name, refitted(samples, cases[0].graph, hidden))
-    uncompleted = partial(region_links, complete=False)
-    with mock.patch("springcut.learned.embedding.region_links", uncompleted):
-        row(
-            "No area completion",
-            refitted(fit_borders(rng, cases)[1], cases[0].graph, ()),
-        )
-    row("No judge: the filters' mean chance", [mean_chance])
+    print("| | F | Covering | PRI | VI | Outex |\n" + "|---" * 6 + "|")
+    print_row("Everything", retrained(*samples, kinds, CUES), val, outex)
+    for absent in CUES[1:]:
+        others = tuple(kind for kind in CUES if kind != absent)
+        print_row(f"No {absent}", retrained(*samples, kinds, others), val, outex)
+    print_row("The network's mean probability alone", [mean_probability], val, outex)
+    with_features = partial(border_probabilities, Model.load("auto_with_features"))
+    print_row("As shipped, with DINOv2's features", [with_features], val, [])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import PIL.Image
 from dinov2 import patch_features
 from mosaics import blank, layout, mosaic
 from photographs import develop
-from plain_scenes import crowd, plain_scene, with_flaws
+from plain_scenes import close_objects, crowd, plain_scene, with_flaws
 from textures import log_uniform, resize, smooth_field
 from train_classifier import Case
 
@@ -76,6 +76,8 @@ def generated_scene(rng, bank):
     elif kind > 0.9:
         side = rng.uniform(250, 560)
     shape = int(side), int(side * rng.uniform(0.7, 1.2))
+    if 0.12 < kind < 0.24:
+        return plain_scene(rng, bank, rng.integers(150, 340, 2).tolist(), close_objects)
     if kind < 0.45:
         return plain_scene(rng, bank, shape)
     if kind > 0.9:

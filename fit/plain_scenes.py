@@ -70,6 +70,14 @@ def many_objects(rng, bank, shape):
     return image, np.where(labels, labels + ground.max(), ground)
 
 
+def close_objects(rng, bank, shape):
+    """A few dozen objects, as close as a crowd's: only their number tells."""
+    count = log_uniform(rng, 15, 90)
+    radius = max(4, (np.prod(shape) / count) ** 0.5 * rng.uniform(0.13, 0.34))
+    labels = spots(rng, shape, int(1.6 * count), radius, rng.choice([0, 0.2]))
+    return on_a_ground(rng, bank, labels)
+
+
 def outlined_grains(rng, bank, shape):
     """Cells parted by thin lines, with little or no contrast between them."""
     size = max(log_uniform(rng, 42, 120), max(shape) / 9)

@@ -22,10 +22,10 @@ from springcut.learned.model import Model
 
 SEED = 1998
 N_TEXTURES = 1700
-N_STEPS = 6000
+N_STEPS = 8800
 CUES = ("contour", "shape", "descriptor", "colour", "wide", "context")
 FIELDS = {"default_level": 0.55, "favours_large_regions": True}
-NETWORK_FIELDS = {"halo": 96, "sees_fine_texture": True, "cues": CUES, **FIELDS}
+NETWORK_FIELDS = {"halo": 128, "sees_fine_texture": True, "cues": CUES, **FIELDS}
 PACKAGE = Path(__file__).parents[1] / "src" / "springcut" / "learned"
 
 

@@ -15,7 +15,7 @@ from springcut.regions.graph import RegionGraph, sum_by_group
 
 HIDDEN = (64, 32)
 SAMPLES_PER_IMAGE = 1500
-JITTER = 0.15  # Noise added to the standardised cues, against overfitting.
+JITTER = 0.25  # Noise added to the standardised cues, against overfitting.
 
 
 class Case(NamedTuple):
@@ -70,18 +70,17 @@ def sample_borders(rng, cases, kinds, classify):
     return [np.concatenate(part) for part in zip(*samples, strict=True)]
 
 
-def train_perceptron(rng, cues, kept, hidden_cues=(), n_steps=7000):
-    """Return its weights by name. The `hidden_cues` columns get no say."""
+def train_perceptron(rng, cues, kept, n_steps=7000):
+    """Return its weights by name."""
     torch.manual_seed(int(rng.integers(2**31)))
     centre = cues.mean(axis=0, dtype=float).astype(np.float32)
     gain = 1 / (cues.std(axis=0, dtype=float).astype(np.float32) + 1e-3)
-    gain[list(hidden_cues)] = 0
     inputs, targets = torch.from_numpy((cues - centre) * gain), torch.from_numpy(kept)
     layers = [nn.Linear(*pair) for pair in pairwise((len(centre), *HIDDEN, 1))]
     model = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.3, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.006, n_steps)
-    noise = JITTER * torch.randn(2**16, len(centre)) * torch.from_numpy(gain > 0)
+    noise = JITTER * torch.randn(2**16, len(centre))
     for start in rng.integers(len(noise) - 1024, size=n_steps):
         chosen = torch.randint(len(inputs), (1024,))
         logits = model(inputs[chosen] + noise[start : start + 1024])[:, 0]

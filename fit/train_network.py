@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from mosaics import blank, mosaic
 from network import Network
-from photographs import develop, random_view
+from photographs import develop, random_view, view
 from plain_scenes import plain_scene, with_flaws
 from scipy import linalg, ndimage
+from textures import log_uniform
 from torch import nn
 from torch.nn import functional
 
@@ -76,9 +77,13 @@ def generated_example(rng, bank, shape):
     return example(rng, np.broadcast_to(values, (*shape, 3)), labels[None])
 
 
-def photograph_example(rng, photograph, shape, components):
-    pixels, cells = random_view(rng, photograph, shape)
-    values = develop(rng, pixels / np.float32(255))
+def photograph_example(rng, photograph, shape, components, is_natural):
+    if is_natural:
+        pixels, cells = view(rng, photograph, shape, log_uniform(rng, 0.8, 1.2), 0)
+        values = pixels / np.float32(255)
+    else:
+        pixels, cells = random_view(rng, photograph, shape)
+        values = develop(rng, pixels / np.float32(255))
     made = example(rng, values, photograph.labels.take(cells, axis=1))
     if photograph.is_model_labelled:
         made["boundary"] = ndimage.gaussian_filter(
@@ -105,12 +110,16 @@ class Batches:
     def components(self, features):
         return (features - self.centre) @ self.axes
 
-    def draw(self, shape, n_photographs, n_generated):
+    def draw(self, shape, n_photographs, n_generated, is_late=False):
+        """Return a batch. Late ones hold more of people's labels, and alter less."""
         rng, made = self.rng, []
         for _ in range(n_photographs):
-            chosen = self.sets[int(rng.random() < 0.58)]
+            chosen = self.sets[int(rng.random() < (0.12 if is_late else 0.58))]
             photograph = chosen[rng.integers(len(chosen))]
-            made.append(photograph_example(rng, photograph, shape, self.components))
+            is_natural = is_late and rng.random() < 0.55
+            made.append(
+                photograph_example(rng, photograph, shape, self.components, is_natural)
+            )
         made += [generated_example(rng, self.bank, shape) for _ in range(n_generated)]
         return {
             name: torch.from_numpy(np.stack([one[name] for one in made]))
@@ -160,7 +169,7 @@ def train_step(network, batches, step, progress):
     # Large crops teach the coarse scales to do without a frame.
     is_large = step % 2 and progress > 0.2
     sizes = ((256, 320), 2, 1) if is_large else ((160, 192), 6, 2)
-    found = add_gradients(batches.draw(*sizes), 1)
+    found = add_gradients(batches.draw(*sizes, is_late=progress > 0.8), 1)
     if step % 4 == 0:
         side = (32, 64, 64, 96)[step // 4 % 4]
         network.eval()

@@ -1,6 +1,8 @@
 """Generated pictures whose true regions are known, for tests and benchmarks."""
 
 import numpy as np
+import PIL.Image
+import PIL.ImageDraw
 from scipy import ndimage, special
 from scipy.optimize import linear_sum_assignment
 
@@ -16,6 +18,30 @@ def band_noise(rng, shape, wavelength, angle=None):
         gain *= np.exp(-8 * np.sin(np.arctan2(rows, cols) - angle) ** 2)
     noise = np.fft.ifft2(np.fft.fft2(rng.normal(size=shape)) * gain).real
     return 0.15 + 0.7 * special.ndtr(noise / noise.std())
+
+
+def wood(shape):
+    """Return wandering growth rings. No training image is made like these three."""
+    rng = np.random.default_rng(0)
+    drift = ndimage.gaussian_filter(rng.normal(size=shape), (40, 8))
+    rings = (np.indices(shape)[1] + 2 * drift / drift.std()) / 9 % 1
+    return 0.2 + 0.6 * rings + rng.normal(0, 0.04, shape)
+
+
+def wickerwork(shape):
+    """Return rounded canes that pass over and under each other."""
+    rows, cols = np.indices(shape) * np.pi / np.array([6, 14])[:, None, None]
+    canes = abs(np.sin(rows)) * (1.5 + np.sin(cols + np.pi * (rows // np.pi)))
+    return 0.1 + 0.3 * canes + np.random.default_rng(0).normal(0, 0.03, shape)
+
+
+def printed_page(shape):
+    """Return close lines of small random letters."""
+    rng, page = np.random.default_rng(0), PIL.Image.new("L", shape[::-1], 230)
+    for top in range(-3, shape[0], 10):
+        line = "".join(map(chr, rng.integers(ord("a"), ord("z") + 1, shape[1] // 3)))
+        PIL.ImageDraw.Draw(page).text((-2, top), line, 30)
+    return np.array(page) / 255
 
 
 def layout(rng, shape, n_regions):

@@ -5,6 +5,7 @@ import PIL.Image
 import pytest
 from scipy import ndimage
 from skimage import data as samples
+from texture_mosaics import printed_page, wickerwork, wood
 
 import springcut
 from springcut.evaluate import read_bsds_truths, score_image, summarise
@@ -36,9 +37,9 @@ ONE_REGION = {
     "colour ramp": np.dstack([COLS, ROWS, 260 - COLS]),
     "stripes": np.sin(COLS + ROWS / 2),
     "checks": (ROWS // 6 + COLS // 6) % 2,
-    "grass": samples.grass(),
-    "gravel": samples.gravel(),
-    "brick": samples.brick(),
+    "wood": wood((200, 260)),
+    "wickerwork": wickerwork((200, 260)),
+    "print": printed_page((200, 260)),
 }
 
 
@@ -141,10 +142,10 @@ def test_scores_on_bsds_val_hold(data):
         tree = springcut.region_hierarchy(springcut.read_image(path))
         scores.append(score_image(tree, truths))
     summary = summarise(scores)
-    assert summary.ods_f >= 0.745
-    assert summary.ods_covering >= 0.65
+    assert summary.ods_f >= 0.765
+    assert summary.ods_covering >= 0.665
     assert summary.ods_pri >= 0.835
-    assert summary.ods_vi <= 1.4
+    assert summary.ods_vi <= 1.3
 
 
 def test_a_small_window_in_a_large_mask_keeps_its_detail():
@@ -159,5 +160,5 @@ def test_a_small_window_in_a_large_mask_keeps_its_detail():
 def test_a_long_thin_strip_is_reduced_and_keeps_its_edges():
     truth = np.arange(300_000)[None].repeat(2, axis=0) // 100_001 + 1
     analysis = springcut.analyse(truth % 2 + 0.01 * noise(truth.shape))
-    assert analysis.solution.boundaries.shape == (1, 22_500)
+    assert analysis.detail == pytest.approx(300_000 / 22_500)
     assert np.array_equal(analysis.segment(n_segments=3), truth)

@@ -7,10 +7,8 @@ import pytest
 from scipy import ndimage, special
 
 from springcut.learned import network
-from springcut.learned.affinities import region_affinities
 from springcut.learned.agglomeration import Agglomeration
 from springcut.learned.convolution import Layer
-from springcut.learned.embedding import embedded
 from springcut.learned.model import Model
 from springcut.learned.oversegmentation import Evidence
 from springcut.learned.watershed import watershed
@@ -58,7 +56,7 @@ def slow_network(opponents, weights):
 
 
 def test_the_network_matches_plain_convolutions():
-    view = np.random.default_rng(0).standard_normal((32, 48, 3), np.float32) / 4
+    view = np.random.default_rng(0).standard_normal((32, 64, 3), np.float32) / 4
     view[10:, 20:] += 1
     probabilities = network.single_pass(AUTO, view).probabilities
     assert probabilities.max() > 0.5
@@ -102,7 +100,6 @@ def test_superpixels_hold_the_sums_over_their_pixels(scraps):
     for label in range(1, labels.max() + 1):
         rows, cols = np.nonzero(labels == label)
         sums = {name: values[label - 1] for name, values in graph.regions.items()}
-        np.testing.assert_allclose(sums["position"], [rows.sum(), cols.sum()])
         descriptors = evidence.maps[0].descriptors["descriptor"][rows // 2, cols // 2]
         for name, values in (
             ("colour", evidence.views[0][rows, cols]),
@@ -111,29 +108,6 @@ def test_superpixels_hold_the_sums_over_their_pixels(scraps):
         ):
             np.testing.assert_allclose(sums[name][0], values.sum(axis=0), atol=1e-3)
         assert sums["histogram"].sum() == pytest.approx(3 * len(rows), rel=1e-5)
-
-
-def row_of_regions(colours):
-    labels = np.tile(np.arange(1, len(colours) + 1, dtype=np.int32).repeat(8), (8, 1))
-    view = np.float32(colours)[labels - 1, None] * np.ones(3, np.float32)
-    graph = Evidence.of(AUTO, [view]).graph(labels)
-    return graph.with_features({"descriptor": 0 * graph.regions["descriptor"]})
-
-
-def test_area_completion_bridges_a_gap_but_not_an_edge():
-    graph = row_of_regions([0, 1, 0, 3, 3])
-    plain = region_affinities(graph, complete=False)
-    completed = region_affinities(graph)
-    assert plain[0, 1] < 0.01
-    assert completed[0, 1] == completed[1, 2] == pytest.approx(1)
-    assert completed[2, 3] < 0.01
-    assert (completed != completed.T).nnz == 0
-
-
-def test_the_embedding_parts_the_groups_most():
-    graph = row_of_regions([0] * 7 + [2] * 9)
-    graph = embedded(graph, np.where(np.arange(15) == 6, 0.9, 0.1))
-    assert graph.along("mode_distance").argmax() == 6
 
 
 def test_agglomeration_ends_in_one_region_for_each_island(scraps):

@@ -82,7 +82,9 @@ def test_the_joined_graph_has_the_sums_of_its_leaves(image, monkeypatch, most_un
     for kind in ("regions", "borders"):
         for name, sums in getattr(expected, kind).items():
             error = abs(getattr(graph, kind)[name] - sums).sum() / abs(sums).sum()
-            assert error < (1e-4 if name.startswith(("colour", "position")) else 0.1)
+            # The half-size pass sees farther than the halo, and so less in a tile.
+            most = 0.3 if name == "wide" else 0.1
+            assert error < (1e-4 if name.startswith("colour") else most)
 
 
 @pytest.mark.parametrize("most_unmerged", [10**9, 0])

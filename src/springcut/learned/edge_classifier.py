@@ -75,8 +75,8 @@ class Borders:
         return self.along("probabilities")
 
     def along(self, name: str) -> Floats:
-        """Return a feature's mean along each border; 0 if it is not yet known."""
-        return self.graph.borders.get(name, 0 * self.length).T / self.length
+        """Return a feature's mean along each border."""
+        return self.graph.borders[name].T / self.length
 
     def beside(self, values: Floats) -> Floats:
         """Return (N, ...) values of regions as (..., 2, E)."""
@@ -186,19 +186,6 @@ def _feature_cues(borders: Borders) -> list[Floats]:
     return [np.minimum(gap, 4), turn, _log(gap, turn, leading, scatter, cell)]
 
 
-def _completion_cues(borders: Borders) -> list[Floats]:
-    return [borders.along("completion"), borders.along("embedded")]
-
-
-def _mode_cues(borders: Borders) -> list[Floats]:
-    """The distance in the spectral embedding: across the border, and between means."""
-    apart = 0 * borders.length
-    if "embedding" in borders.graph.regions:
-        means = borders.graph.mean("embedding").take(borders.sides, axis=0)
-        apart = np.einsum("ek->e", np.abs(means[0] - means[1]))
-    return [np.log1p(borders.along("mode_distance")), np.log1p(apart)]
-
-
 CUES: dict[str, Callable[[Borders], list[Floats]]] = {
     "contour": _contour_cues,
     "outputs": _output_cues,
@@ -208,8 +195,6 @@ CUES: dict[str, Callable[[Borders], list[Floats]]] = {
     "wide": _wide_cues,
     "context": _context_cues,
     "features": _feature_cues,
-    "completion": _completion_cues,
-    "modes": _mode_cues,
 }
 
 

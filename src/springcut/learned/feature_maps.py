@@ -102,7 +102,7 @@ def with_feature_maps(
         {
             "features": sum_map(leaves, pooled, len(graph.area))[:, None],
             "features_square": sum_map(leaves, squares, len(graph.area)),
-            "features_cell": np.float32(graph.area * max(cell, _POOLED_CELL)),
+            "features_cell": graph.area.astype(np.float32) * max(cell, _POOLED_CELL),
         }
     )
 

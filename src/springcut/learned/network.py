@@ -103,7 +103,8 @@ def run_network(model: Model, view: Floats) -> Maps:
 def single_pass(model: Model, view: Floats) -> Maps:
     """Return the outputs of the U-Net's heads."""
     (height, width), weights = view.shape[:2], model.weights
-    maps, descriptors = unet_maps(model, view), {}
+    maps = unet_maps(model, view)
+    descriptors: dict[str, Floats] = {}
     bias = np.tile(weights["boundary_bias"], (width, 1))
     probabilities = np.empty((height, *bias.shape), np.float32)
 

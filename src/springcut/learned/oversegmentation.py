@@ -82,19 +82,14 @@ class Evidence:
             valid = valid & (self.probabilities[..., model.foreground] > 0.5)
         return watershed(self.probabilities[..., 0], valid)
 
-    def graph(self, labels: Ints, corner: Sequence[int] | None = None) -> RegionGraph:
-        """Return the graph of labels from 1, whose first pixel is at `corner`.
+    def graph(self, labels: Ints) -> RegionGraph:
+        """Return the graph of labels from 1.
 
         Features of the views and descriptors have the shape (N, views, columns).
         """
         maps = {"probabilities": self.probabilities}
-        if self.maps[0].descriptors:  # Only their affinities reach across the image.
-            places = np.indices(labels.shape, np.float32, sparse=True)
-            maps["position"] = np.stack(np.broadcast_arrays(*places), axis=-1)
         graph = RegionGraph.of(labels, maps, self.at_cracks)
         size, sums = len(graph.area), dict(graph.regions)
-        if corner is not None and "position" in sums:
-            sums["position"] += np.outer(graph.area, corner)
         if self.views:
             sums |= _colour_sums(labels, self.views, size)
         for name in self.maps[0].descriptors:

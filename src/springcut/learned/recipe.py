@@ -18,7 +18,6 @@ from springcut.core.threads import serial_blas
 from springcut.learned.agglomeration import Agglomeration, EdgeClassifier
 from springcut.learned.contours import CONTOUR_REACH, soft_contours
 from springcut.learned.edge_classifier import border_probabilities
-from springcut.learned.embedding import embedded
 from springcut.learned.feature_maps import with_feature_maps
 from springcut.learned.ground import without_false_objects
 from springcut.learned.model import Model
@@ -30,8 +29,6 @@ from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy, stand_in
 from springcut.regions.redrawing import upsample_chunks
 
-# The embedding is of even regions: those that these levels merge, up to this area.
-_EVEN_LEVELS, _EVEN_AREA = (0.04, 0.08, 0.12), 400
 _LANCZOS_REACH = 3
 
 
@@ -87,7 +84,7 @@ def find_regions(
         if "features" in graph.regions:
             model = Model.load(f"{model.name}_with_features")
         merging = Agglomeration.start(graph)
-        agglomerate(merging, model, _classifier(model, working))
+        merging.finish(_classifier(model, working))
     tree = merging.hierarchy(stand_in(graph), model.default_level, graph.pairs + 1)
     tree = replace(tree, has_ground=model.foreground is not None)
     found = ChunkedHierarchy(leaves, np.append(0, graph.area).astype(np.int64), tree)
@@ -126,17 +123,3 @@ def _classifier(model: Model, working: WorkingImage) -> EdgeClassifier:
     if is_no_picture and model.favours_large_regions:
         return partial(with_ward, classify)
     return classify
-
-
-def agglomerate(
-    merging: Agglomeration, model: Model, classify: EdgeClassifier | None = None
-) -> None:
-    """Merge a graph to the end, by way of its spectral embedding if the model asks."""
-    classify = classify or partial(border_probabilities, model)
-    if "modes" in model.cues:
-        largest = _EVEN_AREA ** (merging.graph.n_axes / 2)
-        for level in _EVEN_LEVELS:
-            merging.merge_round(classify(merging.graph), level, largest)
-        if len(merging.graph.pairs):
-            merging.graph = embedded(merging.graph, classify(merging.graph))
-    merging.finish(classify)

@@ -18,7 +18,6 @@ from springcut.core.grid import (
     Grid,
     Shape,
     Window,
-    corner_of,
     faces,
     padded,
     whole,
@@ -104,7 +103,7 @@ class Tiling:
         if tile != kept:
             leaves = np.zeros_like(basins)
             leaves[core] = connected_regions(basins[core])
-        graph = evidence.graph(leaves, corner_of(kept))
+        graph = evidence.graph(leaves)
         sides = _faces(core, basins, leaves, evidence)
         # What lies on a seam is only part of a basin, and cannot be classified yet.
         on_seam = np.zeros(len(graph.area) + 1, bool)

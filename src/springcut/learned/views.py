@@ -97,7 +97,8 @@ def _amplitudes_alone(reduction: Reduction, window: Window, full: Scene) -> list
 def _look(
     with_fine_texture: bool, reduction: Reduction, window: Window, full: Scene
 ) -> tuple[Floats, Bools, Floats]:
-    small, amplitudes = reduction.reduce(window, full), np.empty((*shape_of(window), 0))
+    small = reduction.reduce(window, full)
+    amplitudes: Floats = np.empty((*shape_of(window), 0))
     if with_fine_texture:
         amplitudes = lost_amplitudes(reduction, window, full)
     return small.values, small.valid, amplitudes
