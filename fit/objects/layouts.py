@@ -115,6 +115,12 @@ def _outlines(rng, kind, count):
         facing = np.cos(ANGLES - 2 * np.pi * normals[..., None])
         reach = rng.uniform(0.7, 1, (count, sides, 1))
         return (reach / facing.clip(0.05)).min(axis=1).clip(0, 1.5)
+    if kind == "pointed":  # Triangles, shards and stars
+        tips = rng.choice([3, 3, 4, 5, 6])
+        notch = min(np.cos(np.pi / tips), rng.uniform(0.4, 1)) * 1.5
+        turn = abs((ANGLES * tips / (2 * np.pi)) % 1 - 0.5) * 2 * np.pi / tips
+        spans = 1.5 * np.sin(turn) + notch * np.sin(np.pi / tips - turn)
+        return np.tile(1.5 * notch * np.sin(np.pi / tips) / spans, (count, 1))
     if kind == "boxy":
         power = log_uniform(rng, 2.5, 30)
         norm = abs(np.cos(ANGLES)) ** power + abs(np.sin(ANGLES)) ** power
@@ -217,9 +223,11 @@ def nuclei(rng, side, diameter):
 def particles(rng, side, diameter):
     """Return objects of any outline, apart or touching, of one size or two."""
     canvas, size = _canvas(side * FINE), diameter * FINE
-    kind = rng.choice(["round"] * 4 + ["lumpy", "lumpy", "lobed", "angular", "boxy"])
+    kind = rng.choice(
+        ["round"] * 4 + ["lumpy", "pointed"] * 2 + ["lobed", "angular", "boxy"]
+    )
     stretch = rng.choice([1, 1.3, 2, 3, 7], p=[0.25, 0.3, 0.27, 0.12, 0.06])
-    touches = kind != "lobed" and rng.random() < 0.6
+    touches = kind not in ("lobed", "pointed") and rng.random() < 0.6
     overlap = rng.uniform(0.01, 0.16 if kind == "round" else 0.06) * touches
     gap = 0.0 if touches else FINE * rng.uniform(1, 3)
     spread = rng.uniform(0, 0.25) if rng.random() < 0.5 else rng.uniform(0.25, 0.7)
@@ -229,7 +237,7 @@ def particles(rng, side, diameter):
         small, fill = FINE * log_uniform(rng, 4, diameter / 3), rng.uniform(0.02, 0.3)
         _scatter(rng, canvas, small, 0.25, fill, "round", 1.4, 0.0, 1.0 * FINE)
     labels = canvas[0]
-    if stretch > 1 and rng.random() < 0.6:
+    if stretch > 1 and rng.random() < (0.2 if kind == "pointed" else 0.6):
         rough = (max(size / 16, 1.5), sometimes(rng, 0.3, 0, 0.35))
         labels = _warped(rng, labels, (size / 3, rng.uniform(0, 0.25)), rough)
     return _layout(rng, _pieces(labels, 6 * FINE**2), diameter)

@@ -30,11 +30,11 @@ CUES = "contour", "outputs", "shape", "colour"
 SHARED = {"finds_objects": True, "halo": 128, "cues": CUES}
 # The levels, and CAUTION, are near the best for the development images.
 FIELDS = {
-    "particles": {**SHARED, "default_level": 0.45, "foreground": FOREGROUND},
+    "particles": {**SHARED, "default_level": 0.33, "foreground": FOREGROUND},
     "grains": {**SHARED, "default_level": 0.65},
 }
-CAUTION = 0.75  # In logits: real images hold more false objects than generated ones.
-SHRINKAGE = 0.35  # In logits: without it, discs of 4 pixels come out 4% too wide.
+CAUTION = 1.25  # In logits: real images hold more false objects than generated ones.
+SHRINKAGE = 0.25  # In logits: without it, the smallest discs come out too wide.
 SIDE = 192
 BORDERS_PER_IMAGE = 300
 LEVELS = np.arange(0.05, 0.9, 0.05)

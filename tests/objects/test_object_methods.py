@@ -6,6 +6,7 @@ import pytest
 from object_images import cells, count_and_diameter, discs, outlines, photographed
 from scipy import ndimage
 from skimage import data
+from skimage.segmentation import find_boundaries
 
 import springcut
 from springcut.evaluate import score_objects
@@ -103,6 +104,12 @@ def test_grains(rng, diameter, parted_by):
 
     assert found.all()
     assert f1(found, truth) > 0.95
+
+
+def test_thin_lines_leave_no_slivers(rng):
+    truth = cells(rng, 900, 170)
+    drawing = find_boundaries(truth, mode="inner") == 0
+    assert springcut.segment(drawing, method="grains").max() == truth.max()
 
 
 def test_a_stated_diameter_chooses_between_clusters_and_their_members(rng):

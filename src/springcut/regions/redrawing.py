@@ -54,6 +54,11 @@ class _Parts(NamedTuple):
         area, largest = self.graph.area, np.zeros(self.source.max(initial=0) + 1)
         np.maximum.at(largest, self.source, area)
         stray = area < np.clip(largest[self.source], cell / 2, _STRAY_CELLS * cell)
+        # So is a sliver of any length, as a thin line between two leaves gives.
+        ends, cracks = self.graph.pairs.ravel(), self.graph.length.repeat(2)
+        thickness = cell ** (1 / self.graph.n_axes)
+        is_thin = 2 * area < thickness * np.bincount(ends, cracks, len(area))
+        stray |= is_thin & (area < largest[self.source])
         for labels in spared:
             stray[labels[labels > 0] - 1] = False
         owner = adopt_across(self.graph.pairs, self.graph.length, stray)
