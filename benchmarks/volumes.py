@@ -19,6 +19,7 @@ from skimage.segmentation import slic
 
 import springcut
 from springcut import large
+from springcut.core.grid import Grid, whole
 from springcut.core.resampling import resample
 from springcut.evaluate import score_objects
 
@@ -89,13 +90,10 @@ def cubes(options):
 def tiles(options):
     side, blocks = options.side, materials("phases")
 
-    def chunk(block_info):
-        window = tuple(slice(*ends) for ends in block_info[None]["array-location"])
-        return paint(side, window, blocks)
-
-    chunks = dask.array.core.normalize_chunks(128, (side,) * 3)
-    volume = dask.array.map_blocks(chunk, chunks=chunks, meta=blocks[0, :0])
-    volume = dask.array.from_array(volume.compute(), 128, name=False)
+    volume = np.empty((side,) * 3, np.uint8)
+    for window in Grid.over(whole(volume.shape), 128).windows:
+        volume[window] = paint(side, window, blocks)
+    volume = dask.array.from_array(volume, 128, name=False)
     labels, seconds = timed(lambda: large.analyse(volume, spacing=CUBIC).segment())
     slab = np.s_[side // 2 - 4 : side // 2 + 4, 0:side, 0:side]
     right = accuracy(labels.read(slab), layout(side, slab))

@@ -75,7 +75,7 @@ def test_the_joined_graph_has_the_sums_of_its_leaves(image, monkeypatch, most_un
 
     assert len(leaves.chunks) == 9
     assert_connected(leaves.read())
-    expected = Evidence.of(model, Views.of(working, False).kept).graph(leaves.read())
+    expected = Evidence.of(model, Views.of(working, False).kept[0]).graph(leaves.read())
     np.testing.assert_array_equal(graph.pairs, expected.pairs)
     np.testing.assert_array_equal(graph.length, expected.length)
     np.testing.assert_array_equal(graph.area, expected.area)
@@ -115,9 +115,13 @@ def test_an_array_and_a_dask_array_get_the_same_labels(image, detail):
     np.testing.assert_allclose(found, held.boundaries[window], atol=1e-4)
 
 
-def test_a_working_image_too_large_to_keep_gives_the_same_regions(image, monkeypatch):
+@pytest.mark.parametrize("most_reduced", [0, 10**9])
+def test_a_working_image_too_large_to_keep_gives_the_same_regions(
+    image, monkeypatch, most_reduced
+):
     expected = in_tiles(image, 1.5).segment().read()
     monkeypatch.setattr(views, "_MOST_KEPT", 0)
+    monkeypatch.setattr(views, "_MOST_REDUCED", most_reduced)
     monkeypatch.setattr(blocks, "_BLOCK_VALUES", 4 * 200**2)
     labels = in_tiles(image, 1.5).segment().read()
     assert_connected(labels)

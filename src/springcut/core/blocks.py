@@ -57,6 +57,8 @@ class Blocks(Protocol):
 def block_side(blocks: Blocks) -> int:
     """Return the side of the windows in which to read an image."""
     n_pixels = _BLOCK_VALUES / max(blocks.n_bands, _FEWEST_BANDS)
+    if len(blocks.shape) == 3:
+        n_pixels *= 4  # In a smaller cube, margins would be most of the work.
     return round(n_pixels ** (1 / len(blocks.shape)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from springcut.core.arrays import Array, Bools, Floats
 from springcut.core.blocks import Job
-from springcut.core.grid import Grid, Window, shape_of
+from springcut.core.grid import Grid, Window, shape_of, whole
 from springcut.core.intensity import fill_gaps
 from springcut.core.reduction import Reduction, WorkingImage
 from springcut.core.scene import Scene
@@ -18,6 +18,7 @@ from springcut.learned.fine_texture import fine_bands, hides_texture, lost_ampli
 # A working image within these pixels and values is read once and kept. A larger one has
 # its views chosen on squares of _SQUARE pixels a side, _SAMPLED stored pixels in all.
 _MOST_KEPT, _MOST_VALUES = 4_500_000, 2**26
+_MOST_REDUCED = 2**25  # Up to this, its views are kept, so that no halo is read twice.
 _SQUARE, _SAMPLED, _N_SQUARES = 32, 24_000_000, (128, 512)
 _BRIGHT_TAIL = 0.85  # About where the intensity range puts the start of a far tail.
 
@@ -56,7 +57,7 @@ class Views:
 
     working: WorkingImage
     mix: ViewMix
-    kept: list[Floats] | None
+    kept: tuple[list[Floats], Bools] | None  # The whole views, and their mask
 
     @classmethod
     def of(cls, working: WorkingImage, with_fine_texture: bool) -> "Views":
@@ -69,7 +70,7 @@ class Views:
             if with_fine_texture:
                 (amplitudes,) = working.gather("Measuring texture", _amplitudes_alone)
             mix = ViewMix.measure(small, amplitudes)
-            return cls(working, mix, mix.apply(small.values, amplitudes))
+            return cls(working, mix, (mix.apply(small.values, amplitudes), small.valid))
         count = np.clip(_SAMPLED / (_SQUARE ** len(working.shape) * cell), *_N_SQUARES)
         look = partial(_look, with_fine_texture)
         jobs = [
@@ -78,13 +79,22 @@ class Views:
         found = working.blocks.run("Sampling", jobs)
         values, valid, amplitudes = map(np.concatenate, zip(*found, strict=True))
         small = Scene(values, valid, working.sample.intensity)
-        return cls(working, ViewMix.measure(small, amplitudes), None)
+        mix, grid = (
+            ViewMix.measure(small, amplitudes),
+            working.grid(whole(working.shape)),
+        )
+        if cell == 1 or size > _MOST_REDUCED:
+            return cls(working, mix, None)
+        jobs = [working.job(partial(_view_block, mix), block) for block in grid.windows]
+        return cls(working, mix, _assemble(grid, *working.blocks.run("Reading", jobs)))
 
     def job(self, window: Window) -> Job:
         """Return the job whose result is a window's views and its mask."""
         if self.kept is not None:
-            views = [view[window] for view in self.kept]
-            return Job(partial(tuple, (views, self.working.scene.valid[window])))
+            views, valid = self.kept
+            return Job(
+                partial(tuple, ([view[window] for view in views], valid[window]))
+            )
         grid, look = self.working.grid(window), partial(_view_block, self.mix)
         blocks = [self.working.job(look, block) for block in grid.windows]
         return Job(partial(_assemble, grid), blocks)
