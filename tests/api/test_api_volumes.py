@@ -49,6 +49,17 @@ def test_layers_that_no_plane_shows_are_parted():
     assert accuracy(springcut.segment(volume, spacing=ISOTROPIC), truth) > 0.99
 
 
+@pytest.mark.parametrize("step", [1, 2, 4])
+def test_touching_balls_are_counted(step):
+    centres = [(z, y, x) for z in (14, 38) for y in (12, 34) for x in (12, 27, 48)]
+    points = np.moveaxis(np.indices((52, 48, 60)), 0, -1)[::step, ..., None, :]
+    inside = (np.linalg.norm(points - centres, axis=-1) < 8).any(axis=-1)
+    volume = inside + np.random.default_rng(0).normal(0, 0.1, inside.shape)
+    labels = springcut.segment(volume, spacing=(step, 1, 1), method="particles")
+    assert labels.max() == len(centres)
+    assert (labels > 0).sum() == pytest.approx(inside.sum(), rel=0.15)
+
+
 def test_bands_and_masks():
     volume, truth = phases()
     bands, mask = np.stack([volume, -volume, 0.5 * volume]), np.ones(truth.shape, bool)

@@ -8,6 +8,10 @@ from springcut.learned.objects import FOREGROUND, widths
 from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy
 
+# The mean over three axes is less sure than one plane. Chosen on fluorescent nuclei,
+# whose logits lie about 0 where those of specks lie under −5.
+_VOLUME_ALLOWANCE = 3
+
 
 def object_cues(graph: RegionGraph) -> Floats:
     """Return (N, n) cues: the mean outputs, and how the size agrees with them."""
@@ -26,7 +30,8 @@ def without_false_objects(
     """
     group, weights = found.tree.groups()[1:] - 1, model.weights
     logits = object_cues(graph.merged(group)) @ weights["object"]
-    is_kept = (logits + weights["object_bias"] > 0)[group]
+    logits += weights["object_bias"] + _VOLUME_ALLOWANCE * (graph.n_axes == 3)
+    is_kept = (logits > 0)[group]
     table = np.append(0, np.cumsum(is_kept) * is_kept)
     leaves, source = found.leaves.renamed(table), np.flatnonzero(is_kept) + 1
     return found.on_leaves(source, leaves, graph.merged(table[1:] - 1))

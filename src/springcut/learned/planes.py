@@ -11,6 +11,8 @@ from springcut.core.threads import map_items
 from springcut.learned.model import Model
 from springcut.learned.network import Maps, run_network
 
+# The network bears pixels twice as long as wide better than interpolated noise.
+_TOLERATED = 2
 _MOST_STRETCH = 4  # Interpolating further invents more than it shows.
 
 
@@ -34,9 +36,10 @@ def run_on_planes(
 def _along(
     axis: int, model: Model, view: Floats, spacing: Sequence[float], part: Window
 ) -> Maps:
-    """Run the network on the planes across an axis, with their pixels made square."""
+    """Run the network on the planes across an axis, with their pixels nearly square."""
     planes, sides = np.moveaxis(view, axis, 0)[part[axis]], np.delete(spacing, axis)
-    stretch = np.minimum(2 ** np.round(np.log2(sides / sides.min())), _MOST_STRETCH)
+    excess = sides / sides.min() / _TOLERATED
+    stretch = np.clip(2 ** np.round(np.log2(excess)), 1, _MOST_STRETCH)
     shape = (planes.shape[1:3] * stretch).astype(int).tolist()
     crop = tuple(at for n, at in enumerate(part) if n != axis)
 
