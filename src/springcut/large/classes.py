@@ -34,7 +34,7 @@ def gather_marks(markers: Any, blocks: OnDask) -> Marks:
 
 def _marks(window: Window, markers: Image, image: Image) -> Marks:
     marks = Marks.read(markers.bands[..., 0], image.valid & markers.valid)
-    return Marks(marks.places + np.int32(corner_of(window)), marks.ids)
+    return Marks(marks.places + np.array(corner_of(window), np.int32), marks.ids)
 
 
 def lazy_probabilities(labeller: Labeller, blocks: OnDask, classes: Classes) -> Any:
