@@ -12,6 +12,9 @@ from springcut.methods import METHODS
 SHAPE = 44, 60
 TEXTURE_METHODS = "auto", "points", "texton", "adaptive"
 every_method = pytest.mark.parametrize("method", METHODS)
+without_a_ground = pytest.mark.parametrize(
+    "method", [name for name in METHODS if name != "particles"]
+)
 
 
 def picture():
@@ -83,7 +86,7 @@ def test_nan_and_masked_arrays_act_as_the_mask(method):
         assert_same(answers(image, method), expected(method, masked=True))
 
 
-@every_method
+@without_a_ground
 def test_zero_is_exactly_the_masked_pixels(method):
     labellings, boundaries = expected(method, masked=True)
     for labels in labellings:
@@ -92,7 +95,11 @@ def test_zero_is_exactly_the_masked_pixels(method):
     assert expected(method)[0].min() == 1
 
 
-@every_method
+def test_no_particle_lies_under_the_mask():
+    assert not expected("particles", masked=True)[0][:, ~islands()].any()
+
+
+@without_a_ground
 def test_an_island_of_one_pixel_is_a_region(method):
     default, five = expected(method, masked=True)[0][:2]
     assert five.max() == 5

@@ -205,7 +205,11 @@ def test_strokes_train_classes_for_other_images(user, tmp_path):
     assert iou(user.sees("classes") == 2, others.any(axis=0)) > 0.85
     tab.unsure.value = True
     user.wait()
-    assert user.sees("unsure")[70, 100] < user.sees("unsure").max() / 2
+    expected = springcut.analyse(other).probabilities(
+        springcut.read_classes("my.classes.npz")
+    )
+    doubt = 1 - abs(expected[..., 0] - expected[..., 1])
+    np.testing.assert_allclose(user.sees("unsure"), doubt, atol=1e-5)
 
     user.drag((70, 94), (70, 100), (70, 106))  # Class 1 is only on the first image.
     tab.unsure.value = False

@@ -26,10 +26,11 @@ def run_on_planes(
     """
     seen = [_along(axis, model, view, spacing, part) for axis in range(3)]
     a, b, c = (maps.probabilities for maps in seen)
-    total = a + b + c
-    joint = (total - np.minimum(np.minimum(a, b), c)) / 2
-    if model.foreground is not None:
-        joint[..., model.foreground] = total[..., model.foreground] / 3
+    joint = np.empty_like(a)
+    for n in range(joint.shape[-1]):
+        total = a[..., n] + b[..., n] + c[..., n]
+        least = np.minimum(np.minimum(a[..., n], b[..., n]), c[..., n])
+        joint[..., n] = total / 3 if n == model.foreground else (total - least) / 2
     return [Maps(joint, maps.descriptors) for maps in seen]
 
 

@@ -11,7 +11,7 @@ from springcut.core.resampling import LINEAR, resample
 from springcut.core.scene import Scene
 
 _MOST_PIXELS = 360_000
-_MOST_VOXELS = 160**3  # A few seconds' work, and still planes of a useful size.
+_MOST_VOXELS = 128**3  # A few seconds' work, and still planes of a useful size.
 _SOFT_PIXELS = 154_400  # The size of the photographs that the network was trained on.
 _LONGEST_SIDE = _MOST_PIXELS // 16  # The network pads a strip to that width.
 _SHARP_RATIO = 0.55  # Sharp photographs are near 0.7, and enlarged ones below 0.5.
