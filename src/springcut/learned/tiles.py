@@ -137,6 +137,8 @@ class Tiling:
             return leaves, graph
         ends, same, features = zip(*seams, strict=True)
         pairs = np.concatenate(ends)
+        if len(self.shape) == 3:
+            same = tuple(map(_matched, ends, same))
         basin = linked_groups(len(graph.area), pairs[np.concatenate(same)])
         cracks = {
             k: np.concatenate([each[k] for each in features]) for k in graph.borders
@@ -193,3 +195,19 @@ def _seam(one: Face, other: Face, offsets: Ints) -> tuple[Ints, Bools, Features]
     ends = np.stack([one.labels[meet], other.labels[meet]], axis=1) + offsets
     cracks = {name: values[meet] for name, values in one.cracks.items()}
     return ends, (one.goes_on & other.goes_on)[meet], cracks
+
+
+def _matched(ends: Ints, same: Bools) -> Bools:
+    """Keep the links across a seam between regions that mostly face each other.
+
+    With a short halo, two tiles find basins that differ a little, and links between
+    all that overlap would chain into one sheet along the seam.
+    """
+
+    def repeats(keys: Ints) -> Ints:
+        _, place, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        return counts[place]
+
+    one, other = ends.T
+    overlap = repeats(one * (other.max(initial=0) + 1) + other)
+    return same & (2 * overlap > np.maximum(repeats(one), repeats(other)))

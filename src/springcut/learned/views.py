@@ -21,6 +21,7 @@ _MOST_KEPT, _MOST_VALUES = 4_500_000, 2**26
 _MOST_REDUCED = 2**25  # Up to this, its views are kept, so that no halo is read twice.
 _SQUARE, _SAMPLED, _N_SQUARES = 32, 24_000_000, (128, 512)
 _BRIGHT_TAIL = 0.85  # About where the intensity range puts the start of a far tail.
+_N_CUBES = 24  # In a volume; more voxels than the most squares have pixels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,9 @@ class Views:
                 (amplitudes,) = working.gather("Measuring texture", _amplitudes_alone)
             mix = ViewMix.measure(small, amplitudes)
             return cls(working, mix, (mix.apply(small.values, amplitudes), small.valid))
-        count = np.clip(_SAMPLED / (_SQUARE ** len(working.shape) * cell), *_N_SQUARES)
+        count = np.clip(_SAMPLED / (_SQUARE**2 * cell), *_N_SQUARES)
+        if len(working.shape) == 3:
+            count = _N_CUBES
         look = partial(_look, with_fine_texture)
         jobs = [
             working.job(look, w) for w in working.sample_windows(_SQUARE, int(count))
