@@ -241,3 +241,11 @@ def test_chunked_labels_read_like_an_array():
         np.testing.assert_array_equal(
             chunked.around(window).read(window), labels[window]
         )
+
+
+def test_basins_that_differ_across_a_seam_do_not_chain():
+    """Staggered like bricks, each overlaps two on the other side."""
+    places = np.arange(40)
+    ends = np.stack([places // 10, 10 + (places + 2) // 10], axis=1)
+    linked = ends[tiles._matched(ends, np.ones(40, bool))]
+    assert np.unique(linked, axis=0).tolist() == [[0, 10], [1, 11], [2, 12], [3, 13]]

@@ -37,7 +37,7 @@ BOUNDARY_STEPS = 255  # The root of the boundary probability is kept in these st
 _LONE_TILE = 2  # An image of up to this many tiles' area is not split.
 _VOLUME_SHRINKAGE = 6  # A cube of this much shorter sides takes like memory.
 _VOLUME_HALO = 32  # Three axes vote, so less context does; more would cost severalfold.
-_DRAINAGE = 16  # Voxels beyond a tile that decide which basin its own belong to.
+_DRAINAGE = 8  # Voxels beyond a tile that decide which basin its own belong to.
 
 # An image with more working pixels than this has its basins merged in their tiles, up
 # to a size and a level that grow with it, so that the joined graph grows far slower.
