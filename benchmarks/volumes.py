@@ -9,10 +9,12 @@ import argparse
 import resource
 import tracemalloc
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import dask.array
 import numpy as np
 import tifffile
+import zarr
 from labelled_sets import timed
 from scipy import ndimage
 from skimage.segmentation import slic
@@ -90,17 +92,20 @@ def cubes(options):
 def tiles(options):
     side, blocks = options.side, materials("phases")
 
-    volume = np.empty((side,) * 3, np.uint8)
-    for window in Grid.over(whole(volume.shape), 128).windows:
-        volume[window] = paint(side, window, blocks)
-    volume = dask.array.from_array(volume, 128, name=False)
-    labels, seconds = timed(lambda: large.analyse(volume, spacing=CUBIC).segment())
+    with TemporaryDirectory() as folder:
+        stored = zarr.create_array(
+            folder, shape=(side,) * 3, chunks=(128,) * 3, dtype="u1", compressors=None
+        )
+        for window in Grid.over(whole(stored.shape), 128).windows:
+            stored[window] = paint(side, window, blocks)
+        volume = dask.array.from_zarr(stored)
+        labels, seconds = timed(lambda: large.analyse(volume, spacing=CUBIC).segment())
     slab = np.s_[side // 2 - 4 : side // 2 + 4, 0:side, 0:side]
     right = accuracy(labels.read(slab), layout(side, slab))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(
         f"{side}³ in tiles: {seconds:.0f} s, {labels.highest} regions, accuracy "
-        f"{right:.4f}, {peak / 1e9:.2f} GB with the volume's own {side**3 / 1e9:.2f}"
+        f"{right:.4f}, {peak / 1e9:.2f} GB"
     )
 
 
