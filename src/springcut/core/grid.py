@@ -82,16 +82,6 @@ class Grid:
         return cls(*((*range(0, side, step), side) for side, step in sides))
 
     @property
-    def rows(self) -> tuple[int, ...]:
-        """The edges between rows of windows."""
-        return self.edges[-2]
-
-    @property
-    def cols(self) -> tuple[int, ...]:
-        """The edges between columns of windows."""
-        return self.edges[-1]
-
-    @property
     def windows(self) -> list[Window]:
         """Every window."""
         spans = product(*map(pairwise, self.edges))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from springcut.core.arrays import Array, Bools, Floats, Ints
-from springcut.core.jit import kernel
+from springcut.core.lookup import look_up
 from springcut.core.threads import map_blocks, map_items
 
 _HOT_PIXELS = 8  # This many extreme values never set the range.
@@ -50,12 +50,6 @@ class Tone(NamedTuple):
         for sign, knee, scale, gain in zip((-1, 1), *self, strict=True):
             toned += sign * gain * np.log1p((sign * (values - knee)).clip(0) / scale)
         return toned
-
-
-@kernel
-def _look_up(pixels: Ints, table: Floats, out: Floats) -> None:
-    for index in range(len(out)):
-        out[index] = table[np.uint32(pixels[index])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +107,8 @@ class IntensityRange:
             if table is None:
                 out[:] = self._scaled(rows)
             else:
-                _look_up(
-                    np.array(rows, np.uint16, order="C").ravel(), table, out.ravel()
+                look_up(
+                    table, np.array(rows, np.uint16, order="C").ravel(), out.ravel()
                 )
 
         map_blocks(scale, len(values), max(1, 2**17 // values[0].size))

@@ -13,7 +13,7 @@ from springcut.core.arrays import Array, Floats
 from springcut.core.blocks import Job
 from springcut.core.grid import Window, corner_of, padded, shape_of, shifted, within
 from springcut.core.reduction import WorkingImage
-from springcut.core.resampling import resample
+from springcut.core.resampling import LANCZOS, resample
 from springcut.core.threads import serial_blas
 from springcut.learned.agglomeration import Agglomeration, EdgeClassifier
 from springcut.learned.contours import CONTOUR_REACH, soft_contours
@@ -28,8 +28,6 @@ from springcut.regions.chunked import ChunkedLabels
 from springcut.regions.graph import RegionGraph
 from springcut.regions.hierarchy import ChunkedHierarchy, stand_in
 from springcut.regions.redrawing import upsample_chunks
-
-_LANCZOS_REACH = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +53,7 @@ class Regions:
         scales = np.divide(reduction.shape, reduction.full_shape)
         ends = np.array([(at.start, at.stop) for at in part]) * scales[:, None]
         near = tuple(slice(int(start), int(np.ceil(stop))) for start, stop in ends)
-        near = padded(near, CONTOUR_REACH + _LANCZOS_REACH, reduction.shape)
+        near = padded(near, CONTOUR_REACH + int(LANCZOS.reach), reduction.shape)
         roots = self.boundary.read(near) / np.float32(BOUNDARY_STEPS)
         leaves = self.found.leaves.read(near)
         lines = soft_contours(self.found.tree, leaves, roots)

@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from springcut.core.arrays import Array, Ints
 from springcut.core.jit import kernel
+from springcut.core.lookup import look_up
 from springcut.core.threads import map_blocks
 
 
@@ -71,12 +72,6 @@ def connected_regions(labels: Ints) -> Ints:
     return regions.reshape(labels.shape)
 
 
-@kernel
-def _look_up(table: Ints, labels: Ints, out: Ints) -> None:
-    for index in range(len(out)):
-        out[index] = table[np.uint32(labels[index])]
-
-
 def relabelled(labels: Ints, table: Ints) -> Ints:
     """Return `table[labels]` as int32, without NumPy's copy of the labels as int64.
 
@@ -85,7 +80,7 @@ def relabelled(labels: Ints, table: Ints) -> Ints:
     labels, table = (np.require(x, np.int32, ["C", "W"]) for x in (labels, table))
     out = np.empty_like(labels)
     old, new = labels.ravel(), out.ravel()
-    map_blocks(lambda a, b: _look_up(table, old[a:b], new[a:b]), len(old), 2**20)
+    map_blocks(lambda a, b: look_up(table, old[a:b], new[a:b]), len(old), 2**20)
     return out
 
 
